@@ -1,0 +1,26 @@
+"""Failures that a user can act on. Their messages are shown as they are, on a page or in a terminal."""
+
+
+class AnalysisError(Exception):
+    """Says what is wrong and what to try."""
+
+
+class InputError(AnalysisError):
+    """A user's file cannot be read without guessing."""
+
+
+class PendingError(AnalysisError):
+    """The result is waiting for the background worker, or is being computed by it."""
+
+    def __init__(self, what: str, fraction: float | None) -> None:
+        state = "waiting to be computed" if fraction is None else f"being computed, {fraction:.0%}"
+        super().__init__(f"{what}: {state}.")
+        self.fraction = fraction
+
+
+class UnknownNameError(AnalysisError):
+    """A gene or gene set that is unknown or ambiguous, with what the user may have meant."""
+
+    def __init__(self, problem: str, suggestions: list[str]) -> None:
+        super().__init__(f"{problem} Did you mean {', '.join(suggestions)}?" if suggestions else problem)
+        self.problem, self.suggestions = problem, suggestions

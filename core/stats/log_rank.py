@@ -1,0 +1,79 @@
+"""Log-rank tests, as R's `survdiff` (Mantel 1966): one of several groups, or many of two groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from core.stats.arrays import Bools, Floats, Ints, Labels, kernel
+from core.stats.kaplan_meier import kaplan_meier
+from core.stats.outcome import Outcome
+
+TESTS_PER_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class LogRank:
+    chi2: float
+    df: int
+    p: float
+    observed: Floats
+    expected: Floats
+
+
+def log_rank(outcome: Outcome, groups: Ints) -> LogRank:
+    """Compare all the groups. Those with nobody at risk at any event add no degree of freedom."""
+    pooled = kaplan_meier(outcome)
+    members = [outcome[groups == group] for group in np.unique(groups)]
+    shares = np.stack([kaplan_meier(member).at_risk(pooled.time) for member in members]) / pooled.n_at_risk
+    observed = np.array([member.n_events for member in members], dtype=float)
+    expected = shares @ pooled.n_events
+    weight = pooled.n_events * (pooled.n_at_risk - pooled.n_events) / np.maximum(pooled.n_at_risk - 1, 1)
+    variance = np.diag(shares @ weight) - (shares * weight) @ shares.T
+    df = int(np.linalg.matrix_rank(variance, tol=1e-9))
+    if df == 0:
+        return LogRank(np.nan, 0, np.nan, observed, expected)
+    chi2 = float((observed - expected) @ np.linalg.pinv(variance, rcond=1e-10) @ (observed - expected))
+    return LogRank(chi2, df, float(chdtrc(df, chi2)), observed, expected)
+
+
+def log_rank_many(labels: Labels, outcome: Outcome, orders: Ints | None = None) -> Floats:
+    """Chi-squares, orders × tests, of +1 against −1 in each column of `labels`; 0 leaves a patient out.
+
+    `orders` are rows of `Outcome.shuffled_orders`; the default is the real outcome alone.
+    """
+    orders = outcome.order[None] if orders is None else orders
+    return _log_rank_many(np.ascontiguousarray(labels), orders, outcome.ordered.time, outcome.ordered.event)
+
+
+@kernel
+def _log_rank_many(labels: Labels, orders: Ints, time: Floats, event: Bools) -> Floats:
+    n, n_tests = labels.shape
+    chi2 = np.empty((len(orders), n_tests))
+    for first in range(0, n_tests, TESTS_PER_BLOCK):
+        width = min(TESTS_PER_BLOCK, n_tests - first)
+        for shuffle in range(len(orders)):
+            n_all, balance, n_events = np.zeros(width, np.int32), np.zeros(width, np.int32), np.zeros(width, np.int32)
+            excess, variance = np.zeros(width), np.zeros(width)
+            for position in range(n):
+                row = labels[orders[shuffle, position], first : first + width]
+                for j in range(width):
+                    n_all[j] += row[j] & 1
+                    balance[j] += row[j]
+                if not event[position]:
+                    continue
+                for j in range(width):
+                    n_events[j] += row[j] & 1
+                    excess[j] += row[j]
+                if position + 1 < n and time[position + 1] == time[position]:
+                    continue
+                for j in range(width):
+                    at_risk, others = max(float(n_all[j]), 1.0), max(float(n_all[j]) - 1, 1.0)
+                    inverse, died = 1 / (at_risk * others), float(n_events[j])
+                    mean = balance[j] * others * inverse
+                    excess[j] -= died * mean
+                    variance[j] += died * (1 - mean * mean) * (at_risk - died) * at_risk * inverse
+                    n_events[j] = 0
+            for j in range(width):
+                chi2[shuffle, first + j] = excess[j] ** 2 / variance[j] if variance[j] > 1e-9 else 0.0
+    return chi2
