@@ -1,0 +1,136 @@
+"""Composite gene expression scores (Genes 2022, "A novel strategy to identify prognosis-relevant gene sets").
+
+Each gene is weighted by its own Cox score z, so the score has seen the outcome. Its test therefore refits the
+weights in every shuffle, and its hazard ratio comes from patients who were held out of the fit.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from threadpoolctl import threadpool_limits
+
+from core.methods.set_index import SetIndex
+from core.stats.arrays import Floats, Ints, Labels, kernel
+from core.stats.cox import cox_scan, fit_cox
+from core.stats.log_rank import log_rank_many
+from core.stats.multiplicity import permutation_p, permutation_q
+from core.stats.outcome import Outcome, stratified_folds
+from core.stats.parallel import Progress, chunks, parallel_map, part, silent
+from core.stats.score_test import score_z
+
+MIN_SET_SIZE = 3
+N_FIRST_SHUFFLES, N_SHUFFLES = 100, 1000
+# A set that more than a tenth of the first shuffles beat cannot be called, and gets no more.
+MAX_P_TO_CONTINUE = 0.11
+MAX_GSEA_P, MAX_Q = 0.05, 0.1
+N_FOLDS, N_REPEATS = 5, 5
+SEED = 2022
+SETS_PER_TASK = 64
+
+
+@dataclass(frozen=True)
+class Study:
+    """`z` is genes × patients. `risk` is each patient's relative hazard from the covariates, if there are any."""
+
+    z: Floats
+    outcome: Outcome
+    covariates: Floats | None
+    risk: Floats
+
+    @classmethod
+    def of(cls, z: Floats, outcome: Outcome, covariates: Floats | None = None) -> "Study":
+        if covariates is None or not len(covariates):
+            return cls(z, outcome, None, np.ones(len(outcome)))
+        predictor = fit_cox(covariates, outcome).coef @ covariates
+        return cls(z, outcome, covariates, np.exp(np.clip(predictor - np.median(predictor), -30, 30)))
+
+    def weights(self, *, orders: Ints | None = None, training: Floats | None = None) -> Floats:
+        """Genes × runs."""
+        risks = self.risk[None] if training is None else self.risk * training
+        return np.ascontiguousarray(score_z(self.z.T, self.outcome, orders=orders, risks=risks).T)
+
+    def split_statistics(self, genes: Ints, weights: Floats, orders: Ints) -> Floats:
+        """For each run, the chi-square of the median split: log-rank, or with covariates the Cox score test."""
+        linear = weights.T @ self.z[genes]
+        middle = linear.shape[1] // 2
+        # The upper middle value divides the patients exactly as "at or above the median" does.
+        labels = _ordered_split(linear, np.partition(linear, middle, axis=1)[:, middle].copy(), orders)
+        ordered = self.outcome.ordered
+        if self.covariates is None:
+            return log_rank_many(labels, ordered)[0]
+        return score_z(labels.astype(float), ordered, risks=self.risk[self.outcome.order][None])[0] ** 2
+
+
+@kernel
+def _ordered_split(linear: Floats, cut: Floats, orders: Ints) -> Labels:
+    n_runs, n = linear.shape
+    labels = np.empty((n, n_runs), np.int8)
+    for run in range(n_runs):
+        for position in range(n):
+            labels[position, run] = 2 * (linear[run, np.uint64(orders[run, position])] >= cut[run]) - 1
+    return labels
+
+
+def fitted_scores(study: Study, sets: SetIndex) -> Floats:
+    """The paper's score, sets × patients, with weights fitted on these same patients."""
+    weights = study.weights()[:, 0]
+    linear = np.stack([weights[sets[number]] @ study.z[sets[number]] for number in range(len(sets))])
+    scores: Floats = expit(linear - np.median(linear, axis=1, keepdims=True))
+    return scores
+
+
+def held_out_scores(study: Study, sets: SetIndex) -> Floats:
+    """Sets × patients: the mean over repeated cross-validation, in SDs from the training patients' mean."""
+    random = np.random.default_rng(SEED)
+    repeats = [stratified_folds(study.outcome.event, N_FOLDS, random) for _ in range(N_REPEATS)]
+    training = np.array([folds != fold for folds in repeats for fold in range(N_FOLDS)], dtype=float)
+    weights, shares = study.weights(training=training), training / training.sum(axis=1, keepdims=True)
+
+    def score(number: int) -> Floats:
+        linear = weights[sets[number]].T @ study.z[sets[number]]
+        linear -= np.einsum("ij,ij->i", linear, shares)[:, None]
+        spread = np.sqrt(np.einsum("ij,ij,ij->i", linear, linear, shares))
+        held_out: Floats = np.einsum("ij,ij,i->j", linear, 1 - training, 1 / np.maximum(spread, 1e-12)) / N_REPEATS
+        return held_out
+
+    blocks = chunks(len(sets), SETS_PER_TASK)
+    return np.concatenate(parallel_map(lambda block: [score(number) for number in range(len(sets))[block]], blocks))
+
+
+def permutation_test(
+    study: Study, sets: SetIndex, *, n_shuffles: int = N_SHUFFLES, progress: Progress = silent
+) -> pd.DataFrame:
+    """A row a set: its chi-square, permutation p, z, and q from the standardised null pooled over sets."""
+    orders = study.outcome.shuffled_orders(n_shuffles, SEED)
+    weights = study.weights(orders=orders)
+    first, later = slice(N_FIRST_SHUFFLES + 1), slice(N_FIRST_SHUFFLES + 1, None)
+
+    def test(number: int) -> tuple[Floats, tuple[float, float, float, int]]:
+        genes = sets[number]
+        chi2 = study.split_statistics(genes, weights[genes, first], orders[first])
+        # The real run is standardised among the shuffles, so that it stays exchangeable with them.
+        standardised = (chi2 - chi2.mean()) / max(chi2.std(), 1e-12)
+        if permutation_p(chi2[0], chi2[1:]) <= MAX_P_TO_CONTINUE:
+            chi2 = np.append(chi2, study.split_statistics(genes, weights[genes, later], orders[later]))
+        null = chi2[1:]
+        z = (chi2[0] - null.mean()) / max(null.std(ddof=1), 1e-12)
+        return standardised, (permutation_p(chi2[0], null), z, chi2[0], len(null))
+
+    blocks = parallel_map(
+        lambda block: [test(number) for number in range(len(sets))[block]], chunks(len(sets), SETS_PER_TASK), progress
+    )
+    standardised, rows = zip(*(tested for block in blocks for tested in block), strict=True)
+    table = pd.DataFrame(rows, columns=["p", "z", "chi2", "permutations"])
+    return table.assign(q=np.maximum(permutation_q(np.stack(standardised, axis=1)), table["p"]))
+
+
+def screen(study: Study, sets: SetIndex, progress: Progress = silent) -> pd.DataFrame:
+    """The permutation test, and the hazard ratio of held-out scores above their median against the rest."""
+    with threadpool_limits(1):  # our own threads already fill the cores
+        tests = permutation_test(study, sets, progress=part(progress, 0, 0.9))
+        scores = held_out_scores(study, sets)
+    high = scores > np.median(scores, axis=1, keepdims=True)
+    ratios = cox_scan(high, study.outcome, study.covariates, grouped=True, progress=part(progress, 0.9, 1))
+    return pd.concat([ratios[["n", "events", "hr", "ci_low", "ci_high", "note"]], tests], axis=1)

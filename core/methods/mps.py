@@ -1,0 +1,157 @@
+"""Module perturbation scores (Santhanam et al. 2023, Cell Genomics 3:100262).
+
+A patient's genes are ranked by z-score into ten bins. A set's score is the mutual information between
+membership and bin, as a z-score against random sets of its size, signed by whether its genes are up or down.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from core.methods.set_index import SetIndex
+from core.stats.arrays import Floats, Ints, Labels, Numbers, kernel
+from core.stats.parallel import Progress, chunks, parallel_map, silent
+
+MIN_MEASURED_GENES = 2000
+MIN_SET_SIZE = 5
+N_BINS = 10
+N_NULL_DRAWS = 10_000
+NULL_SEED = 2023
+PATIENTS_PER_BLOCK = 32
+# Ten counters of six bits share one 64-bit word, so a gene costs a patient one shift and one addition.
+COUNTER_BITS = 6
+COUNTER_MAX = 2**COUNTER_BITS - 1
+
+Scores = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Null:
+    """Mutual information of random sets, one entry for each set scored."""
+
+    mean: Floats
+    sd: Floats
+    top_percent: Floats
+
+    @property
+    def threshold(self) -> Floats:
+        return (self.top_percent - self.mean) / self.sd
+
+
+def _bin_of_rank(n_genes: int) -> Ints:
+    return (N_BINS * np.arange(1, n_genes + 1) - 1) // n_genes
+
+
+def _tables(n_genes: int) -> tuple[Ints, Floats]:
+    counts = np.arange(n_genes + 1)
+    return np.bincount(_bin_of_rank(n_genes), minlength=N_BINS), xlogy(counts, counts)
+
+
+def null_for(sizes: Ints, n_genes: int) -> Null:
+    """Grow random sets one gene at a time, so one pass serves every size and no size depends on the others."""
+    totals, x_log_x = _tables(n_genes)
+    random = np.random.default_rng(NULL_SEED)
+    counts = np.zeros((N_BINS, N_NULL_DRAWS), np.int32)
+    moments = np.full((3, sizes.max(initial=0) + 1), np.nan)
+    wanted = set(sizes.tolist())
+    for size in range(1, moments.shape[1]):
+        _add_gene(counts, totals, random.integers(n_genes - size + 1, size=N_NULL_DRAWS, dtype=np.int32))
+        if size in wanted:
+            information = _information(counts, size, totals, x_log_x)
+            rank = N_NULL_DRAWS - N_NULL_DRAWS // 100
+            moments[:, size] = information.mean(), information.std(ddof=1), np.partition(information, rank)[rank]
+    return Null(*moments[:, sizes])
+
+
+def signed_information(z: Floats, sets: SetIndex) -> Floats:
+    """Sets × patients: mutual information in nats, negative where the set's genes lie below the patient's mean."""
+    totals, x_log_x = _tables(len(z))
+    by_patient = np.ascontiguousarray(z.T)
+    shifts = np.empty(by_patient.shape, np.int8)
+    np.put_along_axis(shifts, _ranking(by_patient), COUNTER_BITS * _bin_of_rank(len(z)), axis=1)
+    centred = np.ascontiguousarray((by_patient - by_patient.mean(axis=1, keepdims=True)).T, dtype=np.float32)
+    return _signed_information(np.ascontiguousarray(shifts.T), centred, sets.bounds, sets.members, totals, x_log_x)
+
+
+def _ranking(by_patient: Floats) -> Ints:
+    """Genes by rising z-score, with ties in row order.
+
+    Only a tie across the edge of a bin matters, so only then is the slower, stable sort used.
+    """
+    ranking = np.argsort(by_patient, axis=1)
+    edges = np.flatnonzero(np.diff(_bin_of_rank(by_patient.shape[1])))
+    below, above = (np.take_along_axis(by_patient, ranking[:, side], axis=1) for side in (edges, edges + 1))
+    tied = (below == above).any(axis=1)
+    ranking[tied] = np.argsort(by_patient[tied], axis=1, kind="stable")
+    return ranking
+
+
+def module_scores(z: Floats, sets: SetIndex, null: Null, progress: Progress = silent) -> Scores:
+    """Sets × patients, before the top-1% threshold. `z` is genes × patients."""
+    scores = np.empty((len(sets), z.shape[1]), np.float32)
+
+    def score(patients: slice) -> None:
+        signed = signed_information(z[:, patients], sets)
+        strength = np.maximum((np.abs(signed) - null.mean[:, None]) / null.sd[:, None], 0)
+        scores[:, patients] = np.copysign(strength, signed) + 0.0  # adding zero turns −0 into 0
+
+    parallel_map(score, chunks(z.shape[1], PATIENTS_PER_BLOCK), progress)
+    return scores
+
+
+def past_threshold(scores: Numbers, threshold: Floats) -> Scores:
+    """The paper's final score: 0 unless it is in the null's top 1%."""
+    return np.where(np.abs(scores) >= threshold.astype(np.float32)[:, None], scores, np.float32(0))
+
+
+@kernel
+def _add_gene(counts: NDArray[np.int32], totals: Ints, draws: NDArray[np.int32]) -> None:
+    """Each draw numbers one of the genes that its random set does not hold yet."""
+    for bin_number in range(N_BINS):
+        held, total = counts[bin_number], np.int32(totals[bin_number])
+        for i in range(len(draws)):
+            free = total - held[i]
+            held[i] += (draws[i] >= 0) & (draws[i] < free)
+            draws[i] -= free
+
+
+@kernel
+def _information(counts: NDArray[np.int32], size: int, totals: Ints, x_log_x: Floats) -> Floats:
+    """Mutual information of each column of bin counts."""
+    n_genes = len(x_log_x) - 1
+    margins = x_log_x[n_genes] - x_log_x[size] - x_log_x[n_genes - size]
+    information = np.zeros(counts.shape[1])
+    for bin_number in range(N_BINS):
+        total = totals[bin_number]
+        for i in range(counts.shape[1]):
+            inside = counts[bin_number, i]
+            information[i] += x_log_x[np.uint64(inside)] + x_log_x[np.uint64(total - inside)] - x_log_x[total]
+    for i in range(len(information)):
+        information[i] = max(information[i] + margins, 0.0) / n_genes
+    return information
+
+
+@kernel
+def _signed_information(
+    shifts: Labels, centred: Scores, bounds: Ints, members: Ints, totals: Ints, x_log_x: Floats
+) -> Floats:
+    n_patients = shifts.shape[1]
+    signed = np.empty((len(bounds) - 1, n_patients))
+    for number in range(len(signed)):
+        counts, direction = np.zeros((N_BINS, n_patients), np.int32), np.zeros(n_patients)
+        for first in range(bounds[number], bounds[number + 1], COUNTER_MAX):
+            packed = np.zeros(n_patients, np.int64)
+            for member in range(first, min(first + COUNTER_MAX, bounds[number + 1])):
+                shift, value = shifts[members[member]], centred[members[member]]
+                for i in range(n_patients):
+                    packed[i] += 1 << shift[i]
+                    direction[i] += value[i]
+            for bin_number in range(N_BINS):
+                for i in range(n_patients):
+                    counts[bin_number, i] += (packed[i] >> (COUNTER_BITS * bin_number)) & COUNTER_MAX
+        information = _information(counts, bounds[number + 1] - bounds[number], totals, x_log_x)
+        for i in range(n_patients):
+            signed[number, i] = information[i] if direction[i] > 0 else -information[i]
+    return signed
