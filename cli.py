@@ -1,0 +1,242 @@
+"""The `prognomap` command. Each command imports what it needs, so that the quick ones start quickly."""
+
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from core.errors import AnalysisError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from core.atlas.store import Store
+
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8050
+ROWS_PER_WRITE = 2000
+
+commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+CohortName = Annotated[str, typer.Argument(metavar="COHORT")]
+Endpoint = Annotated[str | None, typer.Option(help="OS, DSS, PFI, DFI or another. Default: the cohort's own.")]
+Adjust = Annotated[str, typer.Option(help="Covariates, such as age,stage.", show_default=False)]
+Host = Annotated[str, typer.Option(help="Any but the loopback address needs the token that is printed at start.")]
+Port = Annotated[int, typer.Option(min=1, max=65535)]
+Browser = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the dashboard in a browser.")]
+Public = Annotated[bool, typer.Option("--public", help="Ask for no token, and hide imported cohorts.")]
+
+
+class SetMethod(StrEnum):
+    mps = "mps"
+    cges = "cges"
+    signature = "signature"
+
+
+def _store(*, public: bool = False) -> "Store":
+    from core.atlas.store import Store
+
+    return Store.default(public=public)
+
+
+def _listed(text: str) -> list[str]:
+    return [name.strip().lower() for name in text.split(",") if name.strip()]
+
+
+def _print(table: "pd.DataFrame") -> None:
+    from core.delimited import delimited
+
+    for start in range(0, max(len(table), 1), ROWS_PER_WRITE):
+        sys.stdout.write(delimited(table.iloc[start : start + ROWS_PER_WRITE], "\t", header=not start))
+    sys.stdout.flush()
+
+
+@commands.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    host: Host = DEFAULT_HOST,
+    port: Port = DEFAULT_PORT,
+    browser: Browser = True,
+    public: Public = False,
+) -> None:
+    """What a gene or gene set means for survival in each cancer. Without a command, serves the dashboard."""
+    if context.invoked_subcommand is None:
+        serve(host, port, browser, public)
+
+
+@commands.command()
+def serve(
+    host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT, browser: Browser = True, public: Public = False
+) -> None:
+    """Serve the dashboard. On an empty store, import the starter cohorts first."""
+    import app
+
+    app.serve(_store(public=public), host, port, open_browser=browser)
+
+
+@commands.command("import")
+def import_cohorts(
+    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER...")],
+    name: Annotated[str | None, typer.Option(help="The cohort's name. Default: the folder's.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A cohort.toml to use instead of the folder's own.")] = None,
+    time_unit: Annotated[str | None, typer.Option(help="days, weeks, months or years, where no heading says.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a cohort of the same name.")] = False,
+) -> None:
+    """Import cohort folders, and say what was understood and what was dropped."""
+    from core.recipes.registry import tidy
+    from precompute.ingest.importer import import_folder
+    from precompute.running import describe_import, say
+
+    if name and len(folders) > 1:
+        raise AnalysisError("--name names one cohort. Import the folders one at a time.")
+    store, failures = _store(), []
+    for folder in folders:
+        try:
+            describe_import(
+                import_folder(store, folder, name=name, config_file=config, time_unit=time_unit, replace=replace)
+            )
+        except AnalysisError as error:
+            failures.append(f"{folder} was not imported. {error}")
+    tidy(store)
+    if failures:
+        raise AnalysisError("\n".join(failures))
+    say("Next: “prognomap” opens the dashboard and computes in the background; “prognomap precompute” computes now.")
+
+
+@commands.command()
+def cohorts() -> None:
+    """List the cohorts."""
+    from core.queries.tables import cohort_table
+
+    _print(cohort_table(_store().cohorts()))
+
+
+@commands.command()
+def remove(cohort: CohortName) -> None:
+    """Remove a cohort and its results from the store. Its source files are not touched."""
+    from core.recipes.registry import tidy
+
+    _store().remove(cohort)
+    tidy(_store())
+    typer.echo(f"Removed {cohort}.", err=True)
+
+
+@commands.command()
+def precompute(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[COHORT]...", help="Default: every cohort.")] = None,
+    stages: Annotated[
+        str, typer.Option(help="Any of genes,mps,pcm,cges,models. Default: all.", show_default=False)
+    ] = "",
+    endpoint: Annotated[
+        str, typer.Option(help="Endpoints, or all. Default: each cohort's own.", show_default=False)
+    ] = "",
+    splits: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="80/20 splits for the models; 100 at first.")
+    ] = None,
+) -> None:
+    """Compute what is not stored yet. An interrupted run goes on from where it stopped."""
+    from core.recipes.predictions import choose_splits
+    from precompute import running
+
+    store = _store()
+    chosen = [store.cohort(name) for name in names] if names else store.require_cohorts()
+    if splits:
+        for cohort in chosen:
+            choose_splits(cohort, splits)
+    running.precompute(store, chosen, _listed(stages), _listed(endpoint))
+
+
+@commands.command()
+def gene(
+    symbol: str,
+    cohort: Annotated[str | None, typer.Option(help="Default: every cohort.")] = None,
+    endpoint: Endpoint = None,
+    adjust: Adjust = "",
+) -> None:
+    """Print a gene's survival profile: a row for each cohort and layer."""
+    from core.atlas.cohort import adjustment, require_endpoint
+    from core.queries.genes import COLUMNS, gene_profile
+    from core.queries.search import find_gene
+    from precompute.running import compute_with_progress, say
+
+    store = _store()
+    chosen = [store.cohort(cohort)] if cohort else store.require_cohorts()
+    require_endpoint(endpoint, chosen)
+    if (found := find_gene(store, symbol)).upper() != symbol.upper():
+        say(f"{symbol} is {found}.")
+    covariates = adjustment(_listed(adjust), chosen)
+    profile = gene_profile(store, found, chosen, compute_with_progress, endpoint=endpoint, adjust=covariates)
+    if profile.table.empty:
+        raise AnalysisError(f"{found} is not measured in {cohort or 'any cohort'}.")
+    _print(profile.table[[*COLUMNS, "weak_endpoint"]])
+
+
+@commands.command()
+def scan(
+    cohort: CohortName,
+    layer: Annotated[
+        str | None, typer.Option(help="Named as its file is. Default: expression, or else the first.")
+    ] = None,
+    endpoint: Endpoint = None,
+    adjust: Adjust = "",
+) -> None:
+    """Print the Cox result of every feature of one layer, the smallest p first."""
+    from core.atlas.cohort import adjustment
+    from core.queries.genes import scan_table
+    from precompute.running import compute_with_progress
+
+    chosen = _store().cohort(cohort)
+    layer = layer or next(iter(chosen.manifest.layers), "expression")
+    _print(scan_table(chosen, layer, endpoint, adjustment(_listed(adjust), [chosen]), compute_with_progress))
+
+
+@commands.command()
+def sets(
+    cohort: CohortName,
+    method: Annotated[SetMethod, typer.Option(case_sensitive=False)],
+    source: Annotated[str, typer.Option("--sets", help="A GMT file, or a collection such as H or C6.")] = "all",
+    scores: Annotated[bool, typer.Option("--scores", help="Print sets × patients instead.")] = False,
+    endpoint: Endpoint = None,
+    adjust: Adjust = "",
+) -> None:
+    """Print a row for each gene set. q is corrected over the sets of this run."""
+    from core.atlas.cohort import adjustment
+    from core.atlas.gene_sets import source_name
+    from core.queries.sets import score_table, set_table
+    from precompute.running import compute_with_progress
+
+    chosen = _store().cohort(cohort)
+    covariates, query = adjustment(_listed(adjust), [chosen]), score_table if scores else set_table
+    _print(
+        query(
+            chosen, method.value, compute_with_progress, sets=source_name(source), endpoint=endpoint, adjust=covariates
+        )
+    )
+
+
+@commands.command()
+def results(
+    cohort: CohortName, table: Annotated[str | None, typer.Argument()] = None, endpoint: Endpoint = None
+) -> None:
+    """Print a stored table, or list the stored tables."""
+    from core.queries.tables import stored_table, stored_tables
+
+    chosen = _store().cohort(cohort)
+    _print(stored_table(chosen, table.lower(), endpoint) if table else stored_tables(chosen, endpoint))
+
+
+def main() -> None:
+    os.umask(0o077)  # cohorts are patient data
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        commands(prog_name="prognomap")
+    except AnalysisError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.strerror or error}: {error.filename}" if error.filename else str(error))
+
+
+if __name__ == "__main__":
+    main()

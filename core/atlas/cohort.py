@@ -1,0 +1,149 @@
+"""One imported cohort. Its files never change; patients and features are sorted by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from core.atlas.layers import LayerKind, endpoint_title, layer_kind
+from core.atlas.manifest import Manifest
+from core.errors import AnalysisError
+from core.stats.arrays import Bools, Ints, Numbers
+from core.stats.outcome import Outcome
+
+STARTER_HINT = "The starter holds only a sample of each cohort: add the full one with “prognomap import FOLDER”."
+
+
+@dataclass(frozen=True)
+class Patients:
+    """The patients of one analysis. `columns` finds them in a layer's matrix."""
+
+    columns: Ints
+    outcome: Outcome
+    covariates: pd.DataFrame
+
+    def __getitem__(self, kept: Bools) -> "Patients":
+        return Patients(self.columns[kept], self.outcome[kept], self.covariates[kept])
+
+    @property
+    def ids(self) -> pd.Index:
+        return self.covariates.index
+
+
+@dataclass(frozen=True)
+class Layer:
+    kind: LayerKind
+    folder: Path
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return _layer_table(self.folder / f"{self.kind.name}.{name}.parquet")
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """A row for each row of `values`: `feature`, its `gene` (or else its own name), and `expressed`."""
+        return self._table("features")
+
+    @property
+    def patients(self) -> pd.Index:
+        return pd.Index(self._table("patients")["patient"])
+
+    @property
+    def normal_patients(self) -> pd.Index:
+        return pd.Index(self._table("normal_patients")["patient"])
+
+    @property
+    def values(self) -> Numbers:
+        """Features × `patients`, one tumour each."""
+        return np.asarray(np.load(self.folder / f"{self.kind.name}.values.npy", mmap_mode="r"))
+
+    @property
+    def normals(self) -> Numbers:
+        """Features × `normal_patients`."""
+        return np.asarray(np.load(self.folder / f"{self.kind.name}.normals.npy", mmap_mode="r"))
+
+    def row_of(self, feature: str) -> int | None:
+        names = self.features["feature"].to_numpy()
+        row = int(np.searchsorted(names, feature))
+        return row if row < len(names) and names[row] == feature else None
+
+
+@lru_cache(maxsize=64)
+def _layer_table(path: Path) -> pd.DataFrame:
+    return pd.read_parquet(path)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    manifest: Manifest
+    digests: dict[str, str]
+    folder: Path
+    home: Path
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @cached_property
+    def covariates(self) -> pd.DataFrame:
+        """Facts known at time zero, indexed by patient."""
+        return pd.read_parquet(self.folder / "clinical.covariates.parquet").set_index("patient")
+
+    @cached_property
+    def follow_up(self) -> pd.DataFrame:
+        """`<endpoint>.days` and `<endpoint>.event`, indexed by patient; NaN where unusable."""
+        return pd.read_parquet(self.folder / "clinical.follow_up.parquet").set_index("patient")
+
+    def lacks(self, what: str) -> AnalysisError:
+        hint = f" {STARTER_HINT}" if self.manifest.origin == "starter" else ""
+        return AnalysisError(f"{what} in {self.name}.{hint}")
+
+    def layer(self, name: str) -> Layer:
+        kind = layer_kind(name)
+        if kind.name not in self.manifest.layers:
+            raise self.lacks(f"{kind.title}: not measured")
+        return Layer(kind, self.folder)
+
+    def endpoint(self, requested: str | None = None) -> str:
+        """The stored name of an endpoint, or the default. One endpoint never stands in for another."""
+        if not requested:
+            return self.manifest.default_endpoint
+        if requested.upper() not in self.manifest.endpoints:
+            recorded = ", ".join(self.manifest.endpoints)
+            raise AnalysisError(f"{self.name} does not record {endpoint_title(requested.upper())}. It has {recorded}.")
+        return requested.upper()
+
+    def patients(self, endpoint: str, layer: str | None = None) -> Patients:
+        """Everyone with this endpoint and layer. Every analysis and every view selects its patients here."""
+        ids = self.layer(layer).patients if layer else self.follow_up.index
+        rows = self.follow_up.index.get_indexer(ids)
+        days, event = (self.follow_up[f"{endpoint}.{field}"].to_numpy()[rows] for field in ("days", "event"))
+        known = ~np.isnan(days)
+        return Patients(
+            np.flatnonzero(known), Outcome(days[known], event[known] == 1), self.covariates.iloc[rows[known]]
+        )
+
+    def calls(self, gene: str) -> pd.DataFrame:
+        """A gene's non-silent mutations, a row a call."""
+        self.layer("mutations")
+        return pd.read_parquet(self.folder / "mutations.calls.parquet", filters=[("gene", "==", gene)])
+
+
+def require_endpoint(endpoint: str | None, cohorts: Sequence[Cohort]) -> None:
+    if endpoint and cohorts and not any(endpoint.upper() in cohort.manifest.endpoints for cohort in cohorts):
+        cohorts[0].endpoint(endpoint)
+
+
+def adjustment(requested: Sequence[str], cohorts: Sequence[Cohort]) -> tuple[str, ...]:
+    """Covariate names in one spelling and order, so that the same request finds the same stored result."""
+    standard = ["age", "sex", "stage", "grade"]
+    names = {name.strip().lower() for name in requested} - {""}
+    if not names <= set(standard):
+        offered = [*standard, *sorted({name for cohort in cohorts for name in cohort.covariates} - set(standard))]
+        if unknown := sorted(names - set(offered)):
+            raise AnalysisError(
+                f"Cannot adjust for “{unknown[0]}”. Only facts known at time zero are offered: {', '.join(offered)}."
+            )
+    return tuple(sorted(names))

@@ -1,0 +1,87 @@
+"""Cached results. A result's folder is named by a hash of all that it depends on, and never changes."""
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from core.atlas.files import ROWS_PER_GROUP, Contents, draft_folder, publish, write_contents
+from core.atlas.store import Store
+from core.stats.arrays import Numbers
+
+RECORD = "result.json"
+
+
+@lru_cache(maxsize=12)
+def _table(path: Path) -> pd.DataFrame:
+    return pd.read_parquet(path)
+
+
+@dataclass(frozen=True)
+class Result:
+    store: Store
+    key: str
+
+    @property
+    def folder(self) -> Path:
+        return self.store.home / "results" / self.key
+
+    @property
+    def record(self) -> dict[str, Any] | None:
+        """How the result was made; None if it is absent or a file is damaged."""
+        try:
+            record: dict[str, Any] = json.loads((self.folder / RECORD).read_bytes())
+            whole = all((self.folder / name).stat().st_size == size for name, size in record["sizes"].items())
+        except (OSError, ValueError):
+            return None
+        return record if whole else None
+
+    @property
+    def stored(self) -> bool:
+        return self.record is not None
+
+    def ensure(self, compute: Callable[[], Contents], about: object = None) -> "Result":
+        """Compute and store the result, unless it is there or another process gets there first."""
+        if not self.stored:
+            with self.store.lock(self.key):
+                if not self.stored:
+                    self._write(compute(), about)
+        return self
+
+    def _write(self, contents: Contents, about: object) -> None:
+        with draft_folder(self.store.scratch) as draft:
+            write_contents(draft, contents)
+            sizes = {path.name: path.stat().st_size for path in draft.iterdir()}
+            (draft / RECORD).write_text(json.dumps({"about": about, "sizes": sizes}), encoding="utf-8")
+            self.delete()
+            publish(draft, self.folder)
+
+    def delete(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def path(self, name: str = "table") -> Path:
+        return self.folder / f"{name}.parquet"
+
+    def table(self, name: str = "table") -> pd.DataFrame:
+        """Shared between callers: copy it before changing it."""
+        return _table(self.path(name))
+
+    def row(self, number: int, name: str = "table") -> dict[str, Any]:
+        group, position = divmod(number, ROWS_PER_GROUP)
+        with pq.ParquetFile(self.path(name)) as file:
+            row: dict[str, Any] = file.read_row_group(group, use_threads=False).slice(position, 1).to_pylist()[0]
+        return row
+
+    def array(self, name: str) -> Numbers:
+        return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="r"))
+
+
+def all_results(store: Store, kind: str = "*") -> list[Result]:
+    return [Result(store, path.name) for path in sorted(store.home.glob(f"results/{kind}-*"))]

@@ -1,0 +1,172 @@
+"""Survival curves for one feature or covariate in one cohort, with the user's choices applied."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from core.atlas.cohort import Cohort, Patients
+from core.atlas.layers import LAYERS
+from core.errors import AnalysisError
+from core.methods import grouping
+from core.methods.comparison import (
+    DAYS_PER_YEAR,
+    Comparison,
+    Effect,
+    compare,
+    effect_of,
+    median_split_difference,
+    require_events,
+)
+from core.methods.covariates import is_categorical
+from core.methods.grouping import Cutoff, Grouping
+from core.stats.arrays import Bools, Floats
+
+MIN_SUBGROUP = 10
+
+
+@dataclass(frozen=True)
+class CurveOptions:
+    """`subgroup` is a key of `subgroups`; `years` censors everyone at that time."""
+
+    endpoint: str | None = None
+    adjust: tuple[str, ...] = ()
+    cutoff: Cutoff = "median"
+    at: float | None = None
+    subgroup: str | None = None
+    years: float | None = None
+
+    @property
+    def exploratory(self) -> bool:
+        return self.cutoff != "median" or bool(self.subgroup or self.years)
+
+
+@dataclass(frozen=True)
+class Curves:
+    """`continuous` is the main test, where the value has one. `patients` lists who is behind the curves."""
+
+    cohort: Cohort
+    endpoint: str
+    comparison: Comparison
+    continuous: Effect | None
+    patients: pd.DataFrame
+    selection: str = ""
+    not_assayed: int = 0
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    label: str
+    members: Bools
+
+
+def covariate_title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def subgroups(cohort: Cohort) -> dict[str, Subgroup]:
+    """Each covariate's levels, or its halves, by a key that can stand in an address."""
+    found = {}
+    for name, column in cohort.covariates.items():
+        if is_categorical(column):
+            parts = {level: (f": {level}", column == level) for level in column.cat.categories}
+        else:
+            middle = column.median()
+            parts = {"low": (f" up to {middle:g}", column <= middle), "high": (f" over {middle:g}", column > middle)}
+        for key, (words, members) in parts.items():
+            if members.sum() >= MIN_SUBGROUP:
+                found[f"{name}:{key}"] = Subgroup(covariate_title(str(name)) + words, members.to_numpy())
+    return found
+
+
+def _selected(cohort: Cohort, layer: str | None, options: CurveOptions) -> tuple[Patients, str]:
+    patients, remarks = cohort.patients(cohort.endpoint(options.endpoint), layer), []
+    if options.subgroup:
+        if (subgroup := subgroups(cohort).get(options.subgroup)) is None:
+            raise AnalysisError(f"{cohort.name} has no subgroup “{options.subgroup}”. Choose another, or all patients.")
+        patients = patients[subgroup.members[cohort.covariates.index.get_indexer(patients.ids)]]
+        remarks.append(subgroup.label)
+    if options.years:
+        patients = replace(patients, outcome=patients.outcome.censored_at(options.years * DAYS_PER_YEAR))
+        remarks.append(f"follow-up limited to {options.years:g} years")
+    return patients, "; ".join(remarks)
+
+
+def grouped_curves(
+    cohort: Cohort, patients: Patients, values: Floats | pd.Series, groups: Grouping, options: CurveOptions
+) -> Curves:
+    comparison = compare(groups, patients.outcome, patients.covariates, options.adjust)
+    listed = pd.DataFrame(
+        {
+            "patient": patients.ids,
+            "value": np.asarray(values),
+            "group": np.array([*groups.labels, "not shown"])[groups.codes],
+            "days": patients.outcome.time,
+            "event": patients.outcome.event.astype(int),
+        }
+    )
+    return Curves(cohort, cohort.endpoint(options.endpoint), comparison, None, listed)
+
+
+def _continuous_curves(
+    cohort: Cohort, patients: Patients, values: Floats, options: CurveOptions, *, zero_is_absent: bool = False
+) -> Curves:
+    effect = effect_of(values, patients.outcome, patients.covariates, options.adjust, grouped=False)
+    patients, values = patients[~np.isnan(values)], values[~np.isnan(values)]
+    require_events(patients.outcome)
+    if values.min() == values.max():
+        raise AnalysisError("Every patient here has the same value, so there is nothing to compare.")
+    groups = grouping.by_value(values, patients.outcome, options.cutoff, options.at)
+    if zero_is_absent and len(groups.labels) == 2 and np.array_equal(groups.codes, values != 0):
+        groups = replace(groups, labels=("Not detected", "Detected"))
+    curves = grouped_curves(cohort, patients, values, groups, options)
+    comparison = replace(curves.comparison, mean_difference=median_split_difference(values, patients.outcome))
+    return replace(curves, comparison=comparison, continuous=effect)
+
+
+def feature_values(cohort: Cohort, layer_name: str, feature: str) -> Floats:
+    """One value for each of the layer's tumours; an error that says why if there are none to analyse."""
+    layer = cohort.layer(layer_name)
+    if (row := layer.row_of(feature)) is None:
+        if layer.kind.grouped and not cohort.manifest.layers[layer_name].panel:
+            raise AnalysisError(
+                f"None of the {len(layer.patients):,} sequenced patients of {cohort.name} has a {feature} mutation."
+            )
+        raise cohort.lacks(f"{feature} {layer.kind.noun} is not {'assayed' if layer.kind.grouped else 'measured'}")
+    if not layer.features["expressed"].iloc[row]:
+        raise AnalysisError(f"{feature} is not expressed in {cohort.name}: it is detected in under a tenth of tumours.")
+    return layer.values[row].astype(float)
+
+
+def feature_curves(cohort: Cohort, layer: str, feature: str, options: CurveOptions) -> Curves:
+    values = feature_values(cohort, layer, feature)
+    patients, selection = _selected(cohort, layer, options)
+    values = values[patients.columns]
+    if LAYERS[layer].grouped:
+        groups = Grouping(("Wild type", "Mutated"), values.astype(np.int64), "grouped by non-silent mutation")
+        not_assayed = len(_selected(cohort, None, options)[0].ids) - len(values)
+        curves = grouped_curves(cohort, patients, values, groups, options)
+        return replace(curves, selection=selection, not_assayed=not_assayed)
+    curves = _continuous_curves(cohort, patients, values, options, zero_is_absent=layer in ("expression", "mirna"))
+    return replace(curves, selection=selection)
+
+
+def covariate_curves(cohort: Cohort, name: str, options: CurveOptions) -> Curves:
+    if name not in cohort.covariates:
+        raise AnalysisError(f"{cohort.name} has no covariate “{name}”. Only facts known at time zero are offered.")
+    patients, selection = _selected(cohort, None, options)
+    patients = patients[patients.covariates[name].notna().to_numpy()]
+    column, options = patients.covariates[name], replace(options, adjust=tuple(n for n in options.adjust if n != name))
+    if is_categorical(column):
+        return replace(
+            grouped_curves(cohort, patients, column, grouping.by_level(column), options), selection=selection
+        )
+    return replace(_continuous_curves(cohort, patients, column.to_numpy(dtype=float), options), selection=selection)
+
+
+def overall_curve(cohort: Cohort, options: CurveOptions) -> Curves:
+    patients, selection = _selected(cohort, None, options)
+    everyone = Grouping(("All patients",), np.zeros(len(patients.ids), np.int64), "not grouped", ordered=False)
+    return replace(
+        grouped_curves(cohort, patients, np.full(len(patients.ids), np.nan), everyone, options), selection=selection
+    )

@@ -1,0 +1,45 @@
+"""How a query gets a result: pages queue what is missing, and the command line computes it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from core.atlas.results import Result
+from core.errors import AnalysisError, PendingError
+from core.recipes.recipe import Recipe
+
+Fetch = Callable[[Recipe], Result]
+
+
+def computed(recipe: Recipe) -> Result:
+    return recipe.get()
+
+
+def queued(recipe: Recipe) -> Result:
+    return recipe.get_or_queue()
+
+
+class NotStoredError(AnalysisError):
+    pass
+
+
+def stored(recipe: Recipe) -> Result:
+    recipe.check()
+    if not recipe.result.stored:
+        raise NotStoredError(f"{recipe.title}: not computed yet. Run “prognomap precompute {recipe.cohort.name}”.")
+    return recipe.result
+
+
+@dataclass
+class Gathering:
+    """Fetches many results, going on past those that are pending or that a cohort cannot give."""
+
+    fetch: Fetch
+    waiting: list[PendingError] = field(default_factory=list)
+
+    def __call__(self, recipe: Recipe) -> Result | AnalysisError:
+        try:
+            return self.fetch(recipe)
+        except AnalysisError as error:
+            if isinstance(error, PendingError):
+                self.waiting.append(error)
+            return error

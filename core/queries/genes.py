@@ -1,0 +1,99 @@
+"""A gene across cohorts, and a cohort across genes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from core.atlas.cohort import Cohort
+from core.atlas.layers import LAYERS
+from core.atlas.store import Store
+from core.errors import AnalysisError, PendingError
+from core.methods.feature_scan import MAX_Q
+from core.queries.fetching import Fetch, Gathering
+from core.recipes.gene_index import gene_rows
+from core.recipes.scan import Scan
+
+COLUMNS = [
+    *("cohort", "layer", "feature", "endpoint", "contrast", "adjusted_for", "n", "events"),
+    *("hr", "ci_low", "ci_high", "z", "p", "q", "note", "gene", "hr_unadjusted", "mutated", "mutated_events"),
+]
+# In these layers a gene is its own feature, so its absence is worth a row.
+GENE_LAYERS = ("expression", "mutations", "copy_number")
+NEVER_MUTATED = "no patient has a mutation"
+
+
+def _described(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.rename(columns={"n_exposed": "mutated", "events_exposed": "mutated_events"})
+    rows = rows.reindex(columns=[*COLUMNS, "se"]).fillna({"note": "", "adjusted_for": ""})
+    rows["contrast"] = rows["layer"].map({name: kind.contrast for name, kind in LAYERS.items()})
+    return rows.astype(dict.fromkeys(("n", "events", "mutated", "mutated_events"), "Int64"))
+
+
+def scan_table(cohort: Cohort, layer: str, endpoint: str | None, adjust: tuple[str, ...], fetch: Fetch) -> pd.DataFrame:
+    """A row a feature, the smallest p first."""
+    scan = Scan(cohort, cohort.layer(layer).kind.name, cohort.endpoint(endpoint), adjust)
+    rows = fetch(scan).table().assign(cohort=cohort.name, layer=scan.layer, endpoint=scan.endpoint)
+    return _described(rows)[COLUMNS].sort_values("p", kind="stable")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A row for each cohort and feature, with the columns of a forest plot; `note` explains a missing estimate."""
+
+    table: pd.DataFrame
+    waiting: list[PendingError]
+
+
+def with_cohort_facts(table: pd.DataFrame, cohorts: Sequence[Cohort]) -> pd.DataFrame:
+    weak = {(c.name, name) for c in cohorts for name, record in c.manifest.endpoints.items() if record.weak}
+    return table.assign(weak_endpoint=[pair in weak for pair in zip(table["cohort"], table["endpoint"], strict=True)])
+
+
+def short_reason(error: AnalysisError, cohort: Cohort, endpoint: str) -> str:
+    if isinstance(error, PendingError):
+        return "being computed"
+    return f"{endpoint} is not recorded" if endpoint not in cohort.manifest.endpoints else str(error)
+
+
+def _absent(scan: Scan) -> dict[str, Any]:
+    if scan.layer != "mutations":
+        return {"note": "not measured"}
+    if scan.cohort.manifest.layers["mutations"].panel:
+        return {"note": "not assayed"}
+    outcome = scan.cohort.patients(scan.endpoint, "mutations").outcome
+    return {"note": NEVER_MUTATED, "n": len(outcome), "events": outcome.n_events, "n_exposed": 0, "events_exposed": 0}
+
+
+def gene_profile(
+    store: Store,
+    gene: str,
+    cohorts: Sequence[Cohort],
+    fetch: Fetch,
+    *,
+    endpoint: str | None = None,
+    adjust: tuple[str, ...] = (),
+) -> Profile:
+    gather = Gathering(fetch)
+    scans = [
+        Scan(cohort, layer, (endpoint or cohort.manifest.default_endpoint).upper(), adjust)
+        for layer in LAYERS
+        for cohort in cohorts
+        if layer in cohort.manifest.layers
+    ]
+    results = [gather(scan) for scan in scans]
+    found: dict[str, list[dict[Any, Any]]] = {}
+    for row in gene_rows(store, gene, [r for r in results if not isinstance(r, AnalysisError)]).to_dict("records"):
+        found.setdefault(row["result"], []).append(row)
+
+    rows = []
+    for scan, result in zip(scans, results, strict=True):
+        measured = [] if isinstance(result, AnalysisError) else found.get(result.key, [])
+        if not measured and scan.layer in GENE_LAYERS:
+            failed = isinstance(result, AnalysisError)
+            measured = [{"note": short_reason(result, scan.cohort, scan.endpoint)} if failed else _absent(scan)]  # type: ignore[arg-type]
+        about = {"cohort": scan.cohort.name, "layer": scan.layer, "endpoint": scan.endpoint, "gene": gene}
+        rows += [{"feature": gene, **row, **about} for row in measured]
+    table = with_cohort_facts(_described(pd.DataFrame(rows, columns=None if rows else COLUMNS)), cohorts)
+    return Profile(table.assign(prognostic=table["q"] <= MAX_Q), gather.waiting)

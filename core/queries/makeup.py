@@ -1,0 +1,34 @@
+"""Who is in a cohort."""
+
+import pandas as pd
+
+from core.atlas.cohort import Cohort
+from core.methods.comparison import DAYS_PER_YEAR
+from core.methods.covariates import is_categorical
+from core.stats.kaplan_meier import kaplan_meier
+from core.stats.outcome import Outcome
+
+
+def endpoint_summary(cohort: Cohort) -> pd.DataFrame:
+    """Median survival is NaN when not reached. Follow-up is the reverse Kaplan-Meier median."""
+    rows = []
+    for endpoint, record in cohort.manifest.endpoints.items():
+        outcome = cohort.patients(endpoint).outcome
+        median, follow_up = (
+            kaplan_meier(o).median / DAYS_PER_YEAR for o in (outcome, Outcome(outcome.time, ~outcome.event))
+        )
+        rows.append((endpoint, record.patients, record.events, median, follow_up, record.weak))
+    return pd.DataFrame(rows, columns=["endpoint", "patients", "events", "median_years", "follow_up_years", "weak"])
+
+
+def covariate_summary(cohort: Cohort) -> pd.DataFrame:
+    rows = []
+    for name, column in cohort.covariates.items():
+        if is_categorical(column):
+            counts = column.value_counts(sort=not column.cat.ordered)
+            summary = "; ".join(f"{level}: {count:,}" for level, count in counts[counts > 0].items())
+        else:
+            low, middle, high = column.quantile([0.25, 0.5, 0.75])
+            summary = f"median {middle:.4g} (quartiles {low:.4g} to {high:.4g})"
+        rows.append((name, summary, int(column.isna().sum())))
+    return pd.DataFrame(rows, columns=["covariate", "summary", "unknown"])

@@ -1,0 +1,42 @@
+"""A feature in tumours against normal tissue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from core.atlas.cohort import STARTER_HINT, Cohort
+from core.atlas.layers import LAYERS
+from core.errors import AnalysisError
+from core.methods.tissue import MIN_NORMALS, TissueTest, compare_tissues
+
+
+@dataclass(frozen=True)
+class Tissues:
+    """Values indexed by patient."""
+
+    cohort: Cohort
+    tumours: pd.Series
+    normals: pd.Series
+    test: TissueTest
+
+
+def tumour_and_normal(cohorts: Sequence[Cohort], layer_name: str, feature: str) -> list[Tissues]:
+    found = []
+    having = [
+        c for c in cohorts if layer_name in c.manifest.layers and c.manifest.layers[layer_name].normals >= MIN_NORMALS
+    ]
+    for cohort in having:
+        layer = cohort.layer(layer_name)
+        if (row := layer.row_of(feature)) is not None:
+            tumours = pd.Series(np.array(layer.values[row]), layer.patients).dropna()
+            normals = pd.Series(np.array(layer.normals[row]), layer.normal_patients).dropna()
+            if min(len(tumours), len(normals)) >= MIN_NORMALS:
+                found.append(Tissues(cohort, tumours, normals, compare_tissues(tumours, normals)))
+    if not found:
+        hint = f" {STARTER_HINT}" * any(cohort.manifest.origin == "starter" for cohort in cohorts)
+        raise AnalysisError(
+            f"No cohort here has {feature} {LAYERS[layer_name].noun} in {MIN_NORMALS} or more normal samples.{hint}"
+        )
+    return found

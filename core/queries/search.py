@@ -1,0 +1,161 @@
+"""Find genes, gene sets and cohorts by what people type."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Literal
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from core.atlas.cohort import Cohort
+from core.atlas.gene_sets import GeneSets, gene_sets
+from core.atlas.genes import gene_table, loose
+from core.atlas.store import Store
+from core.errors import UnknownNameError
+
+MAX_QUERY_LENGTH = 200
+N_SUGGESTIONS = 5
+
+
+@dataclass(frozen=True)
+class Hit:
+    kind: Literal["gene", "gene set", "cancer"]
+    name: str
+    detail: str
+    exact: bool = False
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.upper())
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.upper())
+
+
+@lru_cache(maxsize=256)
+def _unlisted_features(cohort: Cohort) -> dict[str, str]:
+    """Names that the gene table lacks, such as arms, cell types and antibodies, with the page they belong on."""
+    genes = gene_table().genes
+    return {
+        loose(feature): gene
+        for name in cohort.manifest.layers
+        for feature, gene in cohort.layer(name).features[["feature", "gene"]].to_numpy()
+        if feature not in genes
+    }
+
+
+@cache
+def _gene_spellings() -> tuple[dict[str, list[str]], list[str]]:
+    """Symbols and aliases without punctuation, and a list of them with the likeliest first."""
+    table = gene_table()
+    spellings = {
+        _squeezed(gene.symbol): [gene.symbol] for gene in sorted(table.genes.values(), key=lambda g: not g.coding)
+    }
+    spellings.setdefault("KI67", ["MKI67"])  # the gene table lacks the name that every pathologist uses
+    for alias, symbols in table.by_alias.items():
+        spellings.setdefault(_squeezed(alias), symbols)
+    return spellings, list(spellings)
+
+
+def _exact_genes(store: Store, text: str) -> list[str]:
+    table = gene_table()
+    if approved := table.approved(text):
+        return [approved]
+    features = (found for cohort in store.cohorts() if (found := _unlisted_features(cohort).get(loose(text))))
+    return table.candidates(text) or sorted(set(features)) or _gene_spellings()[0].get(_squeezed(text), [])
+
+
+def _similar_genes(text: str, limit: int) -> list[str]:
+    """Names that start so, then those a typing slip away, then genes whose full name holds the words."""
+    (spellings, names), typed = _gene_spellings(), _squeezed(text)
+    if not typed:
+        return []
+    starting = sorted([name for name in names if name.startswith(typed)][: 4 * limit], key=len)
+    slips = process.extract(typed, names, scorer=OSA.distance, score_cutoff=1 + (len(typed) > 4), limit=limit)
+    found = [symbol for name in (*starting, *(name for name, _, _ in slips)) for symbol in spellings[name]]
+    if len(text) > 5:
+        phrase = text.strip().lower()
+        named = [gene for gene in gene_table().genes.values() if gene.coding and phrase in gene.name.lower()]
+        found += [gene.symbol for gene in sorted(named, key=lambda gene: len(gene.name))]
+    return list(dict.fromkeys(found))[:limit]
+
+
+def find_gene(store: Store, text: str, *, as_measured: bool = False) -> str:
+    """The approved symbol, or the name of another measured feature.
+
+    An import keeps an alias that it cannot settle. A link from such a row asks for it `as_measured`.
+    """
+    text = text[:MAX_QUERY_LENGTH].strip()
+    if as_measured and any(text in _unlisted_features(cohort).values() for cohort in store.cohorts()):
+        return text
+    found = _exact_genes(store, text)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise UnknownNameError(f"“{text}” can mean more than one gene.", found)
+    raise UnknownNameError(f"There is no gene called “{text}”.", _similar_genes(text, N_SUGGESTIONS))
+
+
+@lru_cache(maxsize=2)
+def _set_spellings(sets: GeneSets) -> tuple[list[tuple[str, str]], list[str]]:
+    """Each set's words and name, hallmarks and short names first; and every word in them."""
+    names = sorted(sets.table["set"], key=lambda name: (not name.startswith("HALLMARK"), len(name)))
+    spaced = [" " + " ".join(_words(name)) for name in names]
+    return list(zip(spaced, names, strict=True)), sorted(set("".join(spaced).split()))
+
+
+def _similar_sets(sets: GeneSets, text: str, limit: int) -> list[str]:
+    """Sets in which each typed word starts a word, forgiving a slip in long words."""
+    matching, vocabulary = _set_spellings(sets)
+    for word in _words(text):
+        holding = [entry for entry in matching if f" {word}" in entry[0]]
+        if not holding and len(word) > 4:
+            slips = process.extract(word, vocabulary, scorer=OSA.distance, score_cutoff=1 + (len(word) > 6), limit=3)
+            holding = [entry for entry in matching if any(f" {slip}" in entry[0] for slip, _, _ in slips)]
+        matching = holding
+    return [name for _, name in matching[:limit]] if _words(text) else []
+
+
+def find_set(store: Store, text: str) -> int:
+    """The set's number in the catalogue."""
+    sets, text = gene_sets(store), text[:MAX_QUERY_LENGTH]
+    if (number := sets.number_of(text)) is None:
+        raise UnknownNameError(f"There is no gene set called “{text}”.", _similar_sets(sets, text, N_SUGGESTIONS))
+    return number
+
+
+def _similar_cohorts(store: Store, text: str) -> list[Cohort]:
+    def matches(word: str, described: list[str]) -> bool:
+        slips = process.extractOne(word, described, scorer=OSA.distance, score_cutoff=len(word) // 5)
+        return slips is not None or any(other.startswith(word) or word[:7] == other[:7] for other in described)
+
+    typed = [word for word in _words(text) if word not in ("CANCER", "TUMOUR", "TUMOR")]
+    descriptions = {c: _words(f"{c.name} {c.manifest.title} {c.manifest.tissue}") for c in store.cohorts()}
+    return [cohort for cohort, words in descriptions.items() if typed and all(matches(word, words) for word in typed)]
+
+
+def search(store: Store, text: str, limit: int = 6) -> list[Hit]:
+    """Exact hits first; then up to `limit` each of cancers, genes and gene sets."""
+    text = text[:MAX_QUERY_LENGTH].strip()
+    if not text:
+        return []
+    genes, sets, exact_genes = gene_table().genes, gene_sets(store), _exact_genes(store, text)
+    hits = [
+        Hit("cancer", cohort.name, cohort.manifest.title, _squeezed(cohort.name) == _squeezed(text))
+        for cohort in _similar_cohorts(store, text)[:limit]
+    ]
+    for symbol in dict.fromkeys([*exact_genes, *_similar_genes(text, limit)]):
+        hits.append(Hit("gene", symbol, genes[symbol].name if symbol in genes else "", symbol in exact_genes))
+    for name in _similar_sets(sets, text, limit):
+        description = sets.table["description"].iloc[find_set(store, name)]
+        hits.append(Hit("gene set", name, description, _squeezed(name) == _squeezed(text)))
+    return sorted(hits, key=lambda hit: not hit.exact)
+
+
+def only_match(hits: list[Hit], text: str) -> Hit | None:
+    """The hit to open at once, if the text leaves no doubt. A name as typed beats an alias."""
+    exact = [hit for hit in hits if hit.exact]
+    exact = [hit for hit in exact if _squeezed(hit.name) == _squeezed(text)] or exact
+    return exact[0] if len(exact) == 1 else None

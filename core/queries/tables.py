@@ -1,0 +1,75 @@
+"""The stored tables of a cohort, by the names that `prognomap results` uses."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import pandas as pd
+
+from core.atlas.cohort import Cohort
+from core.errors import AnalysisError
+from core.queries.fetching import stored
+from core.queries.genes import scan_table
+from core.queries.models import cohort_models
+from core.queries.sets import score_table, set_table
+from core.recipes.modules import ModuleTests
+from core.recipes.scan import STANDARD_ADJUSTMENT
+
+
+def _genes(cohort: Cohort, endpoint: str, adjust: tuple[str, ...] = ()) -> pd.DataFrame:
+    if not cohort.manifest.layers:
+        raise AnalysisError(f"{cohort.name} has no molecular data.")
+    return pd.concat([scan_table(cohort, layer, endpoint, adjust, stored) for layer in cohort.manifest.layers])
+
+
+def _module_tests(cohort: Cohort, endpoint: str) -> pd.DataFrame:
+    columns = [
+        "set",
+        "genes",
+        "endpoint",
+        "n",
+        "events",
+        "hr",
+        "ci_low",
+        "ci_high",
+        "z",
+        "p",
+        "cox_q",
+        "threshold",
+        "note",
+    ]
+    return stored(ModuleTests(cohort, endpoint)).table().assign(endpoint=endpoint)[columns]
+
+
+TABLES: dict[str, Callable[[Cohort, str], pd.DataFrame]] = {
+    "genes": _genes,
+    "genes_adjusted": lambda cohort, endpoint: _genes(cohort, endpoint, STANDARD_ADJUSTMENT),
+    "mps": _module_tests,
+    "mps_scores": lambda cohort, _: score_table(cohort, "mps", stored),
+    "pcm": lambda cohort, endpoint: set_table(cohort, "mps", stored, endpoint=endpoint),
+    "cges": lambda cohort, endpoint: set_table(cohort, "cges", stored, endpoint=endpoint),
+    "models": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).summary(),
+    "model_splits": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).by_split(),
+    "predictions": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).risks(),
+}
+
+
+def stored_table(cohort: Cohort, name: str, endpoint: str | None) -> pd.DataFrame:
+    if name not in TABLES:
+        raise AnalysisError(f"There is no table called “{name}”. The tables are {', '.join(TABLES)}.")
+    return TABLES[name](cohort, cohort.endpoint(endpoint))
+
+
+def stored_tables(cohort: Cohort, endpoint: str | None) -> pd.DataFrame:
+    rows, endpoint = [], cohort.endpoint(endpoint)
+    for name in TABLES:
+        with suppress(AnalysisError):
+            rows.append((name, endpoint, len(stored_table(cohort, name, endpoint))))
+    return pd.DataFrame(rows, columns=["table", "endpoint", "rows"])
+
+
+def cohort_table(cohorts: Sequence[Cohort]) -> pd.DataFrame:
+    rows = [
+        (m.name, m.title, m.patients, m.default_endpoint, m.endpoints[m.default_endpoint].events, ",".join(m.layers))
+        for m in (cohort.manifest for cohort in cohorts)
+    ]
+    return pd.DataFrame(rows, columns=["cohort", "title", "patients", "endpoint", "events", "layers"])

@@ -1,0 +1,76 @@
+"""A recipe names a result: what it depends on, and how to compute it.
+
+Precompute stages, the worker and queries all go through recipes, so a stored result and one computed on the
+spot come from the same code.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, ClassVar
+
+from core.atlas.cohort import Cohort
+from core.atlas.files import Contents, fingerprint
+from core.atlas.jobs import Job, job_queue
+from core.atlas.results import Result
+from core.atlas.store import Store
+from core.errors import AnalysisError, PendingError
+from core.stats.parallel import Progress, silent
+
+
+@dataclass(frozen=True)
+class Recipe(ABC):
+    """Raise a subclass's `version` whenever its numbers or columns change. `quick` ones take about a second."""
+
+    kind: ClassVar[str]
+    version: ClassVar[int]
+    quick: ClassVar[bool] = False
+
+    cohort: Cohort
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @abstractmethod
+    def inputs(self) -> object:
+        """Digests of the data that the result depends on."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise an `AnalysisError` that says why, if this cohort cannot give the result."""
+
+    @abstractmethod
+    def compute(self, progress: Progress) -> Contents: ...
+
+    @property
+    def store(self) -> Store:
+        return Store(self.cohort.home)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """Enough to build this recipe again in another process."""
+        arguments = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {**arguments, "kind": self.kind, "cohort": self.cohort.name}
+
+    @cached_property
+    def result(self) -> Result:
+        return Result(self.store, f"{self.kind}-{fingerprint(self.version, self.description, self.inputs())}")
+
+    def get(self, progress: Progress = silent) -> Result:
+        """The stored result, computed first if need be."""
+        self.check()
+        return self.result.ensure(lambda: self.compute(progress), self.description)
+
+    def submit(self, *, awaited: bool) -> Job:
+        return job_queue(self.cohort.home).submit(self.result.key, self.description, quick=self.quick, awaited=awaited)
+
+    def get_or_queue(self) -> Result:
+        """The stored result; otherwise ask the worker for it and raise `PendingError`."""
+        self.check()
+        if self.result.stored:
+            return self.result
+        job = self.submit(awaited=True)
+        if job.error:
+            raise AnalysisError(f"{self.title} could not be computed: {job.error}")
+        raise PendingError(self.title, job.fraction)

@@ -1,0 +1,46 @@
+"""Recipes by name, for the worker and for clearing out results that no recipe leads to any more."""
+
+from typing import Any
+
+from core.atlas.results import all_results
+from core.atlas.store import Store
+from core.errors import AnalysisError
+from core.recipes.composites import CompositeScreen, Signatures
+from core.recipes.gene_index import update_index
+from core.recipes.modules import ModuleControls, ModuleScores, ModuleTests, PrognosticModules
+from core.recipes.predictions import Predictions
+from core.recipes.recipe import Recipe
+from core.recipes.scan import Scan
+
+RECIPES: tuple[type[Recipe], ...] = (
+    Scan,
+    ModuleScores,
+    ModuleTests,
+    ModuleControls,
+    PrognosticModules,
+    CompositeScreen,
+    Signatures,
+    Predictions,
+)
+
+
+def rebuild(store: Store, description: dict[str, Any]) -> Recipe:
+    arguments = {name: tuple(value) if isinstance(value, list) else value for name, value in description.items()}
+    kind, cohort = arguments.pop("kind"), store.cohort(arguments.pop("cohort"))
+    recipe = {recipe.kind: recipe for recipe in RECIPES}[kind](cohort, **arguments)
+    recipe.check()
+    return recipe
+
+
+def tidy(store: Store) -> None:
+    """Delete the results of removed or changed data, and bring the gene index up to date."""
+    for result in all_results(store):
+        if description := (result.record or {}).get("about"):
+            try:
+                current = rebuild(store, description).result.key == result.key
+            except (AnalysisError, KeyError, TypeError):  # the cohort is gone, or another release wrote this
+                current = False
+            if not current:
+                result.delete()
+    update_index(store)
+    store.clear_scratch()

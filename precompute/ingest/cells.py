@@ -1,0 +1,74 @@
+"""Text cells as numbers or as missing, by the conventions that the column or matrix itself shows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import InputError
+from core.stats.arrays import Bools, Floats
+from precompute.ingest.table import NUMBER, Table
+
+MISSING = (
+    r"|[-.?–—]+|'--|#?n[./]?a\.?|nan|null|<na>|nd|#[a-z/0]+[!?]|\[.*\]|[-+]?inf"
+    r"|unk(nown)?|missing|not[ _](available|applicable|reported|evaluated|known)"
+)
+GROUPED = r"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?"
+
+
+def _matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True)
+
+
+def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.all(_matches(cells, pattern), min_count=0).as_py())
+
+
+def known_text(column: pd.Series) -> pd.Series:
+    """The column with None for every way of writing "missing"."""
+    return column.where(~column.str.fullmatch(MISSING, case=False), None)
+
+
+def _with_decimal_points(cells: pa.ChunkedArray, table: Table) -> pa.ChunkedArray:
+    """Settle whether commas and points mark decimals or thousands; refuse where the cells cannot tell."""
+    numeric = cells.filter(_matches(cells, r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?"))
+    commas, points = (numeric.filter(pc.match_substring(numeric, mark)) for mark in ",.")
+    comma_groups = _all_match(commas, GROUPED.format(mark=",", decimal=r"\."))
+    point_groups = _all_match(points, GROUPED.format(mark=r"\.", decimal=","))
+    if not len(commas):
+        marked, ambiguous = points, table.delimiter == ";" and point_groups and len(points) > 0
+        decimal_comma = False
+    else:
+        marked, decimal_comma = commas, not comma_groups
+        ambiguous = not point_groups if decimal_comma else not len(points) and table.delimiter != ","
+        if ambiguous and comma_groups and not _all_match(commas, NUMBER):  # 1,234,567 can only be thousands
+            ambiguous = False
+    if ambiguous:
+        raise InputError(
+            f"{table.source}: cannot tell whether the mark in “{marked[0]}” separates decimals or thousands. "
+            "Save the numbers with one decimal mark and no thousands separators."
+        )
+    if decimal_comma:
+        return pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
+    return pc.replace_substring(cells, ",", "")
+
+
+def to_numbers(table: Table, columns: Sequence[int]) -> tuple[Floats, Bools]:
+    """Columns × rows, NaN where missing; and which cells hold other text, NaN as well."""
+    cells = pa.chunked_array([chunk for column in columns for chunk in table.columns[column].chunks], pa.string())
+    # Matrices repeat their values, so each distinct text is judged once.
+    encoded = pc.dictionary_encode(cells)
+    if not len(encoded):
+        return np.empty((len(columns), 0)), np.empty((len(columns), 0), dtype=bool)
+    distinct = pa.chunked_array([encoded.chunks[-1].dictionary])
+    missing = _matches(distinct, MISSING)
+    plain = pc.replace_substring(distinct, "\u2212", "-")
+    plain = pc.replace_substring_regex(plain, r"(\d)[ '’\x{a0}\x{202f}](\d{3})", r"\1\2")
+    plain = _with_decimal_points(plain, table)
+    numeric = pc.and_not(_matches(plain, NUMBER), missing)
+    numbers = pc.cast(pc.if_else(numeric, plain, None), pa.float64()).to_numpy()
+    text = ~(numeric.to_numpy() | missing.to_numpy()) | np.isinf(numbers)
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks]).reshape(len(columns), -1)
+    return np.where(text, np.nan, numbers)[codes], text[codes]

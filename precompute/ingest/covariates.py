@@ -1,0 +1,168 @@
+"""The clinical columns that were known at time zero, in standard forms."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from core.errors import InputError
+from core.methods.covariates import is_categorical
+from precompute.ingest.cells import known_text, to_numbers
+from precompute.ingest.config import Config
+from precompute.ingest.report import Report, examples
+from precompute.ingest.table import Table, key_of
+
+# Whatever is learnt during follow-up would predict the outcome, and no shuffling would show the leak.
+AFTER_TIME_ZERO = re.compile(
+    r"vital|death|dead|died|deceas|alive|surviv|mortal|follow|contact|last_|censor|outcome|respon|recist|remission"
+    r"|recur|relaps|progress|new_tumou?r|new_neoplasm|(tumou?r|cancer|disease|neoplasm|patient)_status|days_to|time_to"
+    r"|disease_free|radiat|radiother|(?<!neo)(?<!neo_)adjuvant|post_?op|subsequent|second_line|cycles|duration"
+    r"|(^|_)(os|dss|css|pfi|dfi|pfs|dfs|rfs|efs|d?mfs|ttp|fu|dod|pcr|events?|time|date|days|months)(_|$)|^status$"
+)
+HEADINGS = {
+    "age": r"age(_(at|in)?_?(initial_pathologic_)?(diagnosis|dx|index|surgery))?(_(in_)?y(ea)?rs?|_y)?|diagnosis_age",
+    "sex": r"sex|gender",
+    "stage": r"((ajcc|figo|tnm|uicc|overall|path|patholog(ic|ical|y)|clinical|tumou?r|disease)_)*stage(_group)?",
+    "grade": r"((neoplasm|histolog(ic|ical)|tumou?r|who)_)*grade",
+    "histology": r"histology|histologic(al)?_type",
+}
+NUMERALS = ("I", "II", "III", "IV")
+STAGE = re.compile(r"(?:STAGE|ST\.?)?[ _]*(IV|I{1,3}|[1-4])(?:\.0)? ?(?:[A-CES]\d?)?")
+GRADE = re.compile(r"(?:GRADE|WHO|G)?[ _]*(IV|I{1,3}|[1-4])(?:\.0)?")
+MAX_LEVELS = 30
+MAX_NUMBERED_LEVELS = 6
+LEAK_CORRELATION = 0.95
+
+
+def _numeral(pattern: re.Pattern[str], cell: str) -> int | None:
+    match = pattern.fullmatch(cell.upper())
+    if not match:
+        return None
+    return int(match[1]) - 1 if match[1].isdigit() else NUMERALS.index(match[1])
+
+
+def _stage(cell: str) -> str | None:
+    return None if (level := _numeral(STAGE, cell)) is None else NUMERALS[level]
+
+
+def _grade(cell: str) -> str | None:
+    if word := re.fullmatch(r"(low|intermediate|high)([ -]grade)?", cell.lower()):
+        return word[1].title()
+    return None if (level := _numeral(GRADE, cell)) is None else f"G{level + 1}"
+
+
+def _sex(cell: str) -> str | None:
+    return {"f": "Female", "female": "Female", "woman": "Female", "m": "Male", "male": "Male", "man": "Male"}.get(
+        cell.lower()
+    )
+
+
+LEVELLED: dict[str, tuple[Callable[[str], str | None], tuple[str, ...]]] = {
+    "stage": (_stage, NUMERALS),
+    "grade": (_grade, ("G1", "Low", "G2", "Intermediate", "G3", "G4", "High")),
+    "sex": (_sex, ("Female", "Male")),
+}
+
+
+def _levelled(table: Table, name: str, columns: list[int], report: Report) -> pd.Series:
+    """Later columns fill what earlier ones lack, as the clinical stage does for the pathologic."""
+    parse, levels = LEVELLED[name]
+    cells = [known_text(table.series(column)) for column in columns]
+    parsed = pd.concat([column.map(parse, na_action="ignore").astype(object) for column in cells], axis=1)
+    first_known = [next((level for level in row if isinstance(level, str)), None) for row in parsed.to_numpy()]
+    merged = pd.Series(first_known, dtype=pd.CategoricalDtype(levels, ordered=name != "sex"))
+    if merged.isna().all():  # a scale of its own, such as Dukes' stages or sex as 1 and 2
+        return _general(table, columns[0], report)
+    unread = {cell for column in cells for cell in column[merged.isna()].dropna()}
+    report.drop(table.source, unread, f"values of {name} that are not a usual level, counted as unknown")
+    return merged
+
+
+def _age(table: Table, column: int, report: Report) -> pd.Series:
+    (numbers,), (text,) = to_numbers(table, [column])
+    ages, cells = pd.Series(numbers), table.series(column)
+    ages[text] = cells[text].str.extract(r"^[>≥=]* ?(\d+(?:\.\d+)?) ?(?:\+|y[a-z]*)?$")[0].astype(float)
+    if ages.isna().all():
+        return _general(table, column, report)
+    if ages.median() > 1000:
+        report.understood.append(f"age: “{cells.name}” is in days")
+        ages /= 365.25
+    unusable = (text & ages.isna()) | (ages < 0) | (ages > 120)
+    report.drop(table.source, set(cells[unusable]), "values that are not an age, counted as unknown")
+    return ages.mask(unusable)
+
+
+def _general(table: Table, column: int, report: Report) -> pd.Series:
+    cells = known_text(table.series(column))
+    (numbers,), (text,) = to_numbers(table, [column])
+    values = pd.Series(numbers)
+    if values.nunique() > MAX_NUMBERED_LEVELS and text.sum() <= values.count() / 4:
+        report.drop(
+            table.source, set(cells[text]), f"values of “{cells.name}” that are not numbers, counted as unknown"
+        )
+        return values
+    if not text.any():
+        levels = {number: f"{number:g}" for number in sorted(values.dropna().unique())}
+        return values.map(levels).astype(object).astype(pd.CategoricalDtype(list(levels.values()), ordered=True))
+    cells = cells.mask(cells.str.fullmatch(r"[A-Z_]+\.(NA|-)", na=False))  # TCGA's unknown subtype
+    spellings = {cell.casefold(): cell for cell in sorted(cells.dropna().unique(), reverse=True)}
+    return cells.str.casefold().map(spellings).astype("category")
+
+
+def _copies_an_outcome(column: pd.Series, follow_up: pd.DataFrame) -> bool:
+    """Catch a copy of a time or status under a heading that does not give it away."""
+    values = column.cat.codes.where(column.notna()) if is_categorical(column) else column
+    pairs = (pd.concat([values, follow_up[name]], axis=1).dropna() for name in follow_up)
+    return any(
+        len(pair) >= 20 and pair.nunique().min() > 1 and abs(np.corrcoef(pair.rank().T)[0, 1]) > LEAK_CORRELATION
+        for pair in pairs
+    )
+
+
+def _standard_columns(table: Table, candidates: list[int], config: Config) -> dict[str, list[int]]:
+    found = {
+        name: [column for column in candidates if re.fullmatch(pattern, key_of(table.header[column]))]
+        for name, pattern in HEADINGS.items()
+    }
+    found["stage"].sort(key=lambda column: "clinical" in key_of(table.header[column]))
+    for name, heading in config.columns.items():
+        if (column := table.find(heading)) is None:
+            raise InputError(f"{table.source} has no column “{heading}”. It has {examples(table.header, 30)}.")
+        found[name] = [column]
+    return {name: found[name] if name in LEVELLED else found[name][:1] for name in HEADINGS if found[name]}
+
+
+def read_covariates(
+    table: Table, skipped: set[int], follow_up: pd.DataFrame, config: Config, report: Report
+) -> pd.DataFrame:
+    """Numeric or categorical columns with lower-case names, a row for each row of the table."""
+    keys = {column: key_of(heading) for column, heading in enumerate(table.header) if column not in skipped}
+    later = [column for column, key in keys.items() if AFTER_TIME_ZERO.search(key)]
+    standard = _standard_columns(table, [column for column in keys if column not in later], config)
+    covariates = {}
+    for name, columns in standard.items():
+        if name in LEVELLED:
+            covariates[name] = _levelled(table, name, columns, report)
+        else:
+            covariates[name] = (_age if name == "age" else _general)(table, columns[0], report)
+    taken = {column for columns in standard.values() for column in columns}
+    for column, key in keys.items():
+        if key and column not in {*taken, *later}:
+            covariates[f"{key}_{column + 1}" if key in {*covariates, "patient"} else key] = _general(
+                table, column, report
+            )
+
+    leaks = [
+        name for name, column in covariates.items() if name not in standard and _copies_an_outcome(column, follow_up)
+    ]
+    late_names = [*(table.header[column] for column in later if column not in taken), *leaks]
+    report.drop(table.source, late_names, "columns that are not known at time zero")
+    free_text = [
+        name for name, column in covariates.items() if is_categorical(column) and column.nunique() > MAX_LEVELS
+    ]
+    report.drop(table.source, free_text, f"text columns with over {MAX_LEVELS} different values")
+    constant = [name for name, column in covariates.items() if column.nunique() < 2]
+    report.drop(table.source, constant, "columns that are empty or the same for everyone")
+    kept = {name: column for name, column in covariates.items() if name not in {*leaks, *free_text, *constant}}
+    return pd.DataFrame(kept, index=follow_up.index)

@@ -1,0 +1,78 @@
+"""Match sample names to patients, and choose one tumour and one normal for each."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from precompute.ingest.report import Report
+
+BARCODE = re.compile(r"TCGA[-._ ]?(\w{2})[-._ ]?([^\W_]{4})(?:[-._ ]?(\d{2})(.*))?", re.IGNORECASE)
+PRIMARY_TYPES = ("01", "03", "09", "")
+METASTASIS = "06"
+NORMAL_TYPES = ("11", "10", "12", "13", "14")
+
+
+def patient_of(name: str) -> str:
+    """A TCGA barcode of any length or punctuation as its 12 characters; any other name as it is."""
+    barcode = BARCODE.fullmatch(name)
+    return f"TCGA-{barcode[1]}-{barcode[2]}".upper() if barcode else name
+
+
+def _loose(name: str) -> str:
+    """R puts X before a leading digit and dots for other marks; a spreadsheet drops leading zeros."""
+    key = re.sub(r"^X(?=\d)", "", re.sub(r"[\W_]", ".", name.upper()))
+    return key.lstrip("0") if key.isdigit() else key
+
+
+@dataclass(frozen=True)
+class Choice:
+    """For each patient, the spellings of the one sample that was chosen."""
+
+    tumours: dict[str, list[str]]
+    normals: dict[str, list[str]]
+
+
+class Roster:
+    def __init__(self, names: Mapping[str, str], *, metastases_count: bool) -> None:
+        """`names` gives the patient for each patient or sample id of the clinical table."""
+        self._names = names
+        loose = defaultdict(set)
+        for name, patient in names.items():
+            loose[_loose(name)].add(patient)
+        self._loose = {key: patients.pop() for key, patients in loose.items() if len(patients) == 1}
+        self._tumour_types = (*PRIMARY_TYPES, METASTASIS) if metastases_count else PRIMARY_TYPES
+
+    def patient(self, sample: str) -> str | None:
+        return self._names.get(patient_of(sample)) or self._loose.get(_loose(sample))
+
+    def share_known(self, samples: Iterable[str]) -> float:
+        known = [self.patient(sample) is not None for sample in samples]
+        return sum(known) / max(len(known), 1)
+
+    def choose(self, samples: Iterable[str], source: str, report: Report) -> Choice:
+        """Take the preferred sample type, then the first name in sorted order. The file's order plays no part."""
+        tumours: dict[str, dict[tuple[int, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+        normals: dict[str, dict[tuple[int, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+        unknown, other_types = [], []
+        for sample in set(samples):
+            barcode = BARCODE.fullmatch(sample)
+            sample_type = (barcode[3] or "") if barcode else ""
+            if (patient := self.patient(sample)) is None:
+                unknown.append(sample)
+            elif sample_type in self._tumour_types:
+                tumours[patient][self._tumour_types.index(sample_type), _loose(sample)].append(sample)
+            elif sample_type in NORMAL_TYPES:
+                normals[patient][NORMAL_TYPES.index(sample_type), _loose(sample)].append(sample)
+            else:
+                other_types.append(sample)
+        spare = [found[rank][0] for found in (*tumours.values(), *normals.values()) for rank in sorted(found)[1:]]
+        report.drop(source, unknown, "samples that match no patient in the clinical table")
+        report.drop(source, other_types, "recurrences, metastases or other samples that are not the primary tumour")
+        report.drop(source, spare, "further samples of patients who already have one")
+        return Choice(
+            *(
+                {patient: found[patient][min(found[patient])] for patient in sorted(found)}
+                for found in (tumours, normals)
+            )
+        )

@@ -1,0 +1,152 @@
+"""Any table, as people really save them, read into columns of text."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from clevercsv import Detector
+from python_calamine import CalamineError, CalamineWorkbook
+
+from core.atlas.text_files import read_bytes, read_text
+from core.errors import InputError
+
+HEAD_ROWS = 60
+SNIFFED_CHARACTERS = 20_000
+MAX_COLUMNS = 100_000
+NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are trimmed text; wholly empty rows, and empty columns without a heading, are gone."""
+
+    source: str
+    header: list[str]
+    columns: list[pa.ChunkedArray]
+    delimiter: str
+
+    def text(self, column: int) -> list[str]:
+        cells: list[str] = self.columns[column].to_pylist()
+        return cells
+
+    def series(self, column: int) -> pd.Series:
+        return pd.Series(self.text(column), dtype=object, name=self.header[column])
+
+    def find(self, *names: str) -> int | None:
+        """The first column with one of these names, in their order of preference."""
+        keys = [key_of(heading) for heading in self.header]
+        return next((keys.index(key_of(name)) for name in names if key_of(name) in keys), None)
+
+
+def key_of(heading: str) -> str:
+    """Letter case, spaces and punctuation in a heading make no difference."""
+    return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
+
+
+def _spreadsheet_text(path: Path) -> str:
+    """The first sheet that holds a table."""
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        sheets = (workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names)
+        rows = next((rows for rows in sheets if len(rows) > 1), [])
+    except CalamineError as error:
+        raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}).") from error
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
+    )
+    return text.getvalue()
+
+
+def table_text(path: Path) -> str:
+    text = _spreadsheet_text(path) if ".xlsx" in path.name.lower() else read_text(path)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _delimiter(text: str) -> str:
+    lines = [line for line in text[: 100 * SNIFFED_CHARACTERS].split("\n")[:HEAD_ROWS] if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    widest = max(map(len, lines))
+    sample = "\n".join(lines[-max(3, SNIFFED_CHARACTERS // widest) :])
+    dialect = Detector().detect(sample, delimiters=["\t", ";", ",", "|"])
+    return (dialect.delimiter if dialect else "") or "\t"
+
+
+def _find_header(head: list[list[str]]) -> int:
+    """The first row that is about as full as the fullest: titles and comments above it are skipped."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    commented = [bool(row) and row[0].startswith("#") for row in head]
+    full = [i for i, count in enumerate(filled) if count > max(filled) / 2]
+    first = next((i for i in full if not commented[i]), full[0])
+    holds_numbers = any(re.fullmatch(NUMBER, cell.strip()) for cell in head[first])
+    return first - 1 if first - 1 in full and holds_numbers else first
+
+
+def read_table(path: Path) -> Table:
+    text = table_text(path)
+    if not text.strip("\n\t ;,"):
+        raise InputError(f"{path.name} is empty.")
+    delimiter = _delimiter(text)
+    lines = (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        head = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+        if not any(cell.strip() for row, _ in head for cell in row):
+            raise InputError(f"{path.name} has no header in its first {HEAD_ROWS} lines.")
+        at = _find_header([row for row, _ in head])
+        header = [cell.strip() for cell in head[at][0]]
+        header[0] = header[0].lstrip("# ")
+        body = [row for row, _ in head[at + 1 :] if any(row)]
+        if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1].strip() for row in body):
+            header.insert(0, "")  # R writes no heading over its row names
+        if len(header) > MAX_COLUMNS:
+            raise InputError(f"{path.name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
+        rows = text.split("\n", head[at][1])[-1] if body else ""
+        columns = _read_rows(path.name, rows, delimiter, len(header))
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise InputError(f"{path.name} cannot be read as a table ({str(error)[:200]}).") from error
+    used = [i for i, column in enumerate(columns) if header[i] or pc.any(pc.not_equal(column, "")).as_py()]
+    return Table(path.name, [header[i] for i in used], [columns[i] for i in used], delimiter)
+
+
+def _read_rows(source: str, rows: str, delimiter: str, width: int) -> list[pa.ChunkedArray]:
+    if not rows.strip():
+        raise InputError(f"{source} has a header but no rows.")
+    names, ragged = [str(column) for column in range(width)], []
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(rows.encode()),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 25, use_threads=False),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values='"' in rows,
+            invalid_row_handler=lambda row: ragged.append(row.text) or "skip",  # type: ignore[func-returns-value]
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    if mended := [_mend(source, line, delimiter, width, rows) for line in ragged if not line.startswith("#")]:
+        table = pa.concat_tables([table, pa.table(list(map(list, zip(*mended, strict=True))), names=names)])
+    columns = [pc.utf8_trim(column, ' \t\u00a0\u200b"') for column in table.columns]
+    filled = np.zeros(len(table), dtype=bool)
+    for column in columns:
+        filled |= pc.not_equal(column, "").to_numpy()
+        if filled.all():
+            return columns
+    return [column.filter(pa.array(filled)) for column in columns]
+
+
+def _mend(source: str, line: str, delimiter: str, width: int, rows: str) -> list[str]:
+    """Editors drop or add empty cells at the end of a row. Anything else would shift values between columns."""
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    if any(cell.strip() for cell in cells[width:]):
+        raise InputError(f"{source}: the row “{line[:40]}…” has {len(cells)} cells, but the header has {width}.")
+    if 1 < len(cells) < width and rows.endswith(line) and width > 50:
+        raise InputError(f"{source} seems cut off: its last row has {len(cells)} of {width} cells.")
+    return (cells + [""] * width)[:width]

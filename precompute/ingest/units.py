@@ -1,0 +1,106 @@
+"""Recognise a matrix's unit, and put its values on the scale that is analysed."""
+
+import numpy as np
+
+from core.errors import InputError
+from core.stats.arrays import Bools, Floats
+
+UPPER_QUARTILE = 1000
+MIN_EXPRESSED_SHARE = 0.1
+MAX_LOG2, MIN_LINEAR_PEAK = 32, 100
+
+SCALES = {
+    "counts": "log2(upper-quartile scaled counts + 1)",
+    "linear": "log2(value + 1)",
+    "log2": "log2",
+    "log2_ratio": "log2 ratio",
+    "score": "score",
+    "gistic": "GISTIC call",
+    "copies": "log2(copies / 2)",
+    "beta": "beta value",
+    "calls": "loss −1, neutral 0, gain 1",
+    "fraction": "fraction",
+}
+SYNONYMS = {**dict.fromkeys(("tpm", "fpkm", "rpkm", "cpm", "rpm", "rsem", "fpkm-uq"), "linear"), "log": "log2"}
+ABUNDANCE = ("counts", "linear", "log2", "log2_ratio", "score")
+UNITS = {
+    "expression": ABUNDANCE,
+    "mirna": ABUNDANCE,
+    "protein": ABUNDANCE,
+    "copy_number": ("log2_ratio", "gistic", "copies"),
+    "arms": ("calls", "log2_ratio"),
+    "methylation": ("beta", "score"),
+    "immune": ("fraction", "score"),
+}
+
+
+def _upper_quartiles(values: Floats) -> Floats:
+    return np.array(
+        [np.quantile(positive, 0.75) if len(positive := sample[sample > 0]) else np.nan for sample in values.T]
+    )
+
+
+def _variation(per_sample: Floats) -> float:
+    return float(np.nanstd(per_sample) / np.nanmean(per_sample))
+
+
+def _abundance_unit(values: Floats, known: Floats, whole: bool) -> str | None:
+    if known.max() <= MAX_LOG2:
+        return "log2_ratio" if np.mean(known < 0) > 0.3 else "log2"
+    if np.mean(known < 0) > 0.3:
+        return "score"
+    if np.mean(known < 0) > 0.05 or (known.max() < MIN_LINEAR_PEAK and not whole):
+        return None
+    uneven = _variation(_upper_quartiles(values)) > 0.1
+    if whole:  # large normalised values are often rounded, but then none of them is 1
+        return "counts" if uneven or (known == 1).any() else "linear"
+    depths = np.nansum(values, axis=0)
+    return "counts" if uneven and np.median(depths) > 3e6 and _variation(depths) > 0.15 else "linear"
+
+
+def _recognise(layer: str, values: Floats) -> str | None:
+    known = values[~np.isnan(values)]
+    low, high, whole = known.min(), known.max(), bool((known == np.round(known)).all())
+    if layer in ("methylation", "immune"):
+        return UNITS[layer][0 if 0 <= low and high <= 1 else 1]
+    if layer == "arms":
+        return "calls" if whole else "log2_ratio"
+    if layer == "copy_number":
+        if low >= 0 and np.median(known) >= 1.5:
+            return "copies"
+        return "gistic" if whole and low >= -2 and high <= 2 else "log2_ratio"
+    if layer == "protein" and high < MIN_LINEAR_PEAK:
+        return "score"
+    unit = _abundance_unit(values, known, whole)
+    return "linear" if layer == "protein" and unit == "counts" else unit
+
+
+def unit_of(layer: str, values: Floats, declared: str | None, source: str) -> str:
+    unit = SYNONYMS.get(declared.lower(), declared.lower()) if declared else _recognise(layer, values)
+    low, high = np.nanmin(values), np.nanmax(values)
+    impossible = (unit == "counts" and low < 0) or (unit == "log2" and high > MIN_LINEAR_PEAK)
+    if unit not in UNITS[layer] or impossible:
+        problem = f"cannot be in the unit “{declared}”" if declared else "could be on a log or a linear scale"
+        raise InputError(
+            f"{source}: its values ({low:g} to {high:g}) {problem}. In cohort.toml, under [units], "
+            f"set {layer} to one of {', '.join(UNITS[layer])}."
+        )
+    return unit
+
+
+def analysed_values(values: Floats, unit: str) -> Floats:
+    """`values` is features × samples, with every row of the file: scaling counts needs them all."""
+    if unit == "counts":
+        values = values * (UPPER_QUARTILE / _upper_quartiles(values))
+    if unit in ("counts", "linear"):
+        return np.log2(np.maximum(values, 0) + 1)
+    return np.log2(np.maximum(values, 0.25) / 2) if unit == "copies" else values
+
+
+def expressed(layer: str, values: Floats, unit: str) -> Bools:
+    """Detected in a tenth of tumours: above zero, or for counts at least one after scaling."""
+    if layer not in ("expression", "mirna") or unit in ("log2_ratio", "score") or np.nanmin(values) < 0:
+        return np.ones(len(values), dtype=bool)
+    detected = values >= 1 if unit == "counts" else values > 0
+    enough: Bools = detected.sum(axis=1) >= MIN_EXPRESSED_SHARE * (~np.isnan(values)).sum(axis=1)
+    return enough

@@ -1,0 +1,76 @@
+"""Import and precompute in the foreground, with progress and notes on standard error."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from core.atlas.cohort import Cohort
+from core.atlas.gene_sets import gene_sets
+from core.atlas.results import Result
+from core.atlas.store import Store
+from core.recipes.recipe import Recipe
+from core.recipes.registry import tidy
+from precompute.plan import make_plan
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def compute_with_progress(recipe: Recipe, prefix: str = "") -> Result:
+    recipe.check()
+    if recipe.result.stored:
+        return recipe.result
+    console, started = Console(stderr=True), time.monotonic()
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(prefix + recipe.title, total=1)
+        result = recipe.get(lambda fraction: bar.update(task, completed=fraction))
+    say(f"{prefix}{recipe.title}: {time.monotonic() - started:.1f} s")
+    return result
+
+
+def precompute(
+    store: Store, cohorts: Sequence[Cohort], stages: Sequence[str] = (), endpoints: Sequence[str] = ()
+) -> None:
+    plan = make_plan(cohorts, stages, endpoints)
+    for reason in plan.skipped:
+        say(f"Skipped: {reason}")
+    for number, recipe in enumerate(plan.missing, start=1):
+        compute_with_progress(recipe, f"[{number}/{len(plan.missing)}] ")
+    tidy(store)
+    say(f"Done: {len(plan.missing)} computed, {plan.n_stored} already up to date.")
+
+
+def describe_import(cohort: Cohort) -> None:
+    manifest = cohort.manifest
+    say(f"{manifest.name}: {manifest.title}")
+    for line in manifest.understood:
+        say(f"  {line}")
+    for name, record in manifest.endpoints.items():
+        default = " (the default)" * (name == manifest.default_endpoint)
+        say(f"  {name}{default}: {record.events:,} events in {record.patients:,} patients")
+    for line in manifest.dropped:
+        say(f"  dropped from {line}")
+
+
+def install_starter(store: Store) -> None:
+    """Fill an empty store, and scan its genes. An interrupted first start goes on from where it stopped."""
+    unfinished = store.home / "starter-unfinished"
+    with store.lock("starter"):
+        if store.cohorts() and not unfinished.exists():
+            return
+        from precompute.ingest.importer import import_folder, starter_folders  # only a first start pays for these
+
+        unfinished.touch()
+        say("First start: importing the starter cohorts.")
+        for folder in starter_folders():
+            if not store.find(folder.name):
+                cohort = import_folder(store, folder, origin="starter")
+                say(f"  {cohort.name}: {cohort.manifest.patients:,} patients; {', '.join(cohort.manifest.layers)}")
+        unfinished.unlink()
+        gene_sets(store)
+        precompute(store, store.cohorts(), ["genes"])
