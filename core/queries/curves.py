@@ -52,6 +52,7 @@ class Curves:
     patients: pd.DataFrame
     selection: str = ""
     not_assayed: int = 0
+    split_on_value: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def _continuous_curves(
         groups = replace(groups, labels=("Not detected", "Detected"))
     curves = grouped_curves(cohort, patients, values, groups, options)
     comparison = replace(curves.comparison, mean_difference=median_split_difference(values, patients.outcome))
-    return replace(curves, comparison=comparison, continuous=effect)
+    return replace(curves, comparison=comparison, continuous=effect, split_on_value=True)
 
 
 def feature_values(cohort: Cohort, layer_name: str, feature: str) -> Floats:

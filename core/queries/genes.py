@@ -38,6 +38,18 @@ def scan_table(cohort: Cohort, layer: str, endpoint: str | None, adjust: tuple[s
     return _described(rows)[COLUMNS].sort_values("p", kind="stable")
 
 
+def prognostic_counts(
+    cohort: Cohort, endpoint: str, adjust: tuple[str, ...], fetch: Fetch
+) -> tuple[dict[str, tuple[int, int]], list[PendingError]]:
+    """For each layer that is ready, how many features are prognostic and how many were tested."""
+    gather, counts = Gathering(fetch), {}
+    for layer in cohort.manifest.layers:
+        if not isinstance(result := gather(Scan(cohort, layer, endpoint, adjust)), AnalysisError):
+            q = result.table()["q"]
+            counts[layer] = int((q <= MAX_Q).sum()), int(q.count())
+    return counts, gather.waiting
+
+
 @dataclass(frozen=True)
 class Profile:
     """A row for each cohort and feature, with the columns of a forest plot; `note` explains a missing estimate."""

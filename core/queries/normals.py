@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import STARTER_HINT, Cohort
-from core.atlas.layers import LAYERS
+from core.atlas.layers import LAYERS, LayerKind
 from core.errors import AnalysisError
 from core.methods.tissue import MIN_NORMALS, TissueTest, compare_tissues
 
@@ -22,12 +22,25 @@ class Tissues:
     test: TissueTest
 
 
+def normals_feature(
+    cohorts: Sequence[Cohort], gene: str, layer: str | None, feature: str | None
+) -> tuple[LayerKind, str]:
+    """The feature on view if its layer has normal samples; otherwise the gene in the first layer that has."""
+    for name in dict.fromkeys([layer or "expression", *LAYERS]):
+        for cohort in _with_normals(cohorts, name):
+            features = cohort.layer(name).features
+            if names := features.loc[features["gene"].to_numpy() == gene, "feature"].tolist():
+                return LAYERS[name], feature if feature in names else names[0]
+    return LAYERS["expression"], gene
+
+
+def _with_normals(cohorts: Sequence[Cohort], layer: str) -> list[Cohort]:
+    return [c for c in cohorts if layer in c.manifest.layers and c.manifest.layers[layer].normals >= MIN_NORMALS]
+
+
 def tumour_and_normal(cohorts: Sequence[Cohort], layer_name: str, feature: str) -> list[Tissues]:
     found = []
-    having = [
-        c for c in cohorts if layer_name in c.manifest.layers and c.manifest.layers[layer_name].normals >= MIN_NORMALS
-    ]
-    for cohort in having:
+    for cohort in _with_normals(cohorts, layer_name):
         layer = cohort.layer(layer_name)
         if (row := layer.row_of(feature)) is not None:
             tumours = pd.Series(np.array(layer.values[row]), layer.patients).dropna()

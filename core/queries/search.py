@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Literal
 
+import pandas as pd
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -12,7 +13,7 @@ from core.atlas.cohort import Cohort
 from core.atlas.gene_sets import GeneSets, gene_sets
 from core.atlas.genes import gene_table, loose
 from core.atlas.store import Store
-from core.errors import UnknownNameError
+from core.errors import AnalysisError, UnknownNameError
 
 MAX_QUERY_LENGTH = 200
 N_SUGGESTIONS = 5
@@ -159,3 +160,20 @@ def only_match(hits: list[Hit], text: str) -> Hit | None:
     exact = [hit for hit in hits if hit.exact]
     exact = [hit for hit in exact if _squeezed(hit.name) == _squeezed(text)] or exact
     return exact[0] if len(exact) == 1 else None
+
+
+def matching_rows(rows: pd.DataFrame, fields: list[str], text: str | None) -> pd.DataFrame:
+    """Rows whose fields hold every typed word, or the gene that the text is an alias of."""
+    text = (text or "")[:MAX_QUERY_LENGTH]
+    if not text.strip():
+        return rows
+    words, aliased = text.upper().split(), set(gene_table().candidates(text))
+    cells = zip(*(rows[field].tolist() for field in fields), strict=True)
+    kept = [
+        row[-1] in aliased or all(word in joined for word in words)
+        for row in cells
+        for joined in [" ".join(row).upper()]
+    ]
+    if not any(kept):
+        raise AnalysisError(f"No row matches “{text}”.")
+    return rows[kept]

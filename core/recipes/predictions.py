@@ -54,9 +54,11 @@ class Predictions(Recipe):
         if not self.layer and not self.clinical.names:
             raise AnalysisError(f"{self.title}: age, sex, stage and grade are not recorded.")
 
-    def _molecular(self, layer_name: str) -> Floats:
+    def molecular(self) -> Floats | None:
         """Patients × features. The filters here never see the outcome."""
-        layer, columns = self.cohort.layer(layer_name), self.patients.columns
+        if not self.layer:
+            return None
+        layer, columns = self.cohort.layer(self.layer), self.patients.columns
         values = layer.values[np.ix_(layer.features["expressed"].to_numpy(), columns)]
         if layer.kind.grouped:
             values = values[values.sum(axis=1) >= MIN_GROUP]
@@ -65,8 +67,7 @@ class Predictions(Recipe):
     def compute(self, progress: Progress) -> Contents:
         everyone, patients = self.cohort.patients(self.endpoint), self.patients
         splits = models.draw_splits(everyone.outcome.event, self.splits)[:, everyone.ids.get_indexer(patients.ids)]
-        molecular = self._molecular(self.layer) if self.layer else None
-        performance = models.evaluate(self.clinical.terms.T, molecular, patients.outcome, splits, progress)
+        performance = models.evaluate(self.clinical.terms.T, self.molecular(), patients.outcome, splits, progress)
         by_split = [
             pd.DataFrame(
                 {"model": name, "split": range(self.splits), "c_index": of.c_index, "n_features": of.n_features}

@@ -1,0 +1,46 @@
+"""Controls. Each is named after a parameter of the address, which assets/address.js keeps in step with it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import html
+
+from components.text import Content
+
+# The value of a choice that leaves its parameter out of the address.
+UNSET = "default"
+
+
+def _labelled(title: str, control: Content, resets: Sequence[str]) -> Content:
+    attributes: dict[str, Any] = {"data-resets": " ".join(resets)}
+    return html.Label([html.Span(title), control], className="control", **attributes)
+
+
+def select(
+    title: str, name: str, options: Mapping[str, str], value: str | None, *, resets: Sequence[str] = ()
+) -> Content:
+    """A value from the address that is not on offer is shown as it is, never passed off as another."""
+    value = value or (UNSET if UNSET in options else next(iter(options), UNSET))
+    choices: Any = [
+        {"label": text, "value": key} for key, text in {**options, value: options.get(value, value)}.items()
+    ]
+    return _labelled(title, dbc.Select(options=choices, value=value, name=name, size="sm"), resets)
+
+
+def number_box(title: str, name: str, value: str | None) -> Content:
+    return _labelled(title, dbc.Input(type="number", step="any", name=name, value=value, size="sm"), ())
+
+
+def search_box(title: str, name: str, value: str | None, *, resets: Sequence[str] = ()) -> Content:
+    return _labelled(title, dbc.Input(type="search", name=name, value=value, size="sm", autocomplete="off"), resets)
+
+
+def tabs(title: str, options: Mapping[str, tuple[str, str]], current: str) -> Content:
+    """`options` gives each key's text and address."""
+    links = []
+    for key, (text, href) in options.items():
+        attributes: dict[str, Any] = {"aria-current": "true" if key == current else "false", "data-focus": f"tab-{key}"}
+        links.append(html.A(text, href=href, **attributes))
+    named: dict[str, Any] = {"aria-label": title}
+    return html.Nav(links, className="tabs", **named)

@@ -1,0 +1,123 @@
+"""A gene's mutations along its protein and domains."""
+
+from typing import Any
+
+import pandas as pd
+
+from components import theme
+from core.queries.mutations import Spectrum
+
+CLASS_COLOURS = {
+    "Missense": theme.NEUTRAL,
+    "Truncating": theme.INK,
+    "In frame": "#e69f00",
+    "Splice site": "#cc79a7",
+    "Other": theme.MUTED,
+}
+DOMAIN_COLOURS = ("#a6d3ef", "#f5d58c", "#e3b9d1", "#9fdcc8", "#d8d2f0", "#f3ee9b")
+N_LABELS = 6
+CHARACTERS_ACROSS = 100
+
+
+def _sites(calls: pd.DataFrame) -> pd.DataFrame:
+    """A row for each residue and class, the most often mutated first."""
+    placed = calls.dropna(subset="residue").drop_duplicates(["cohort", "patient", "residue", "variant_class"])
+    changes: dict[tuple[float, str], list[str]] = {}
+    for residue, variant_class, change in placed[["residue", "variant_class", "protein_change"]].to_numpy():
+        changes.setdefault((residue, variant_class), []).append(change)
+    rows = [
+        (*site, len(found), "/".join(sorted(set(found), key=lambda change: (-found.count(change), change))[:3]))
+        for site, found in changes.items()
+    ]
+    sites = pd.DataFrame(rows, columns=["residue", "variant_class", "patients", "changes"])
+    return sites.sort_values(["patients", "residue"], ascending=[False, True])
+
+
+def _hotspot_labels(sites: pd.DataFrame, length: float, top: float) -> list[dict[str, Any]]:
+    placed: list[dict[Any, Any]] = []
+    for site in sites[sites["patients"] > 2].to_dict("records"):
+        apart = (
+            abs(site["residue"] - o["residue"]) > 0.16 * length or o["patients"] - site["patients"] > 0.1 * top
+            for o in placed
+        )
+        if len(placed) < N_LABELS and all(apart):
+            placed.append(site)
+    settings = {"xref": "x", "yref": "y", "yshift": 13, "font": {"size": 11}}
+    return [
+        theme.label(
+            theme.shortened(site["changes"], 22),
+            site["residue"],
+            site["patients"],
+            align="left" if site["residue"] < 0.08 * length else "center",
+            **settings,
+        )
+        for site in placed
+    ]
+
+
+def _protein(spectrum: Spectrum, length: float) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    def box(start: float, end: float, half: float, colour: str, name: str) -> dict[str, Any]:
+        corners = {"x": [start, end, end, start, start], "y": [-half, -half, half, half, -half], "yaxis": "y2"}
+        hover = {"text": name, "hoveron": "fills", "hoverinfo": "text", "showlegend": False}
+        return {"type": "scatter", "mode": "none", "fill": "toself", "fillcolor": colour, **corners, **hover}
+
+    traces, labels = [box(1, spectrum.length or length, 0.35, "#c9ced6", theme.plain(spectrum.gene))], []
+    kinds, labelled_to = list(dict.fromkeys(spectrum.domains["domain"])), 0
+    for start, end, name in spectrum.domains.sort_values("start")[["start", "end", "domain"]].to_numpy():
+        traces.append(box(start, end, 0.9, DOMAIN_COLOURS[kinds.index(name) % len(DOMAIN_COLOURS)], theme.plain(name)))
+        room = int((end - start) / length * CHARACTERS_ACROSS)
+        if room >= min(len(name), 6) and (start + end) / 2 > labelled_to:
+            labelled_to = end
+            labels.append(
+                theme.label(
+                    theme.shortened(name, room),
+                    (start + end) / 2,
+                    0,
+                    align="center",
+                    xref="x",
+                    yref="y2",
+                    font={"size": 11},
+                )
+            )
+    return traces, labels
+
+
+def lollipop_figure(spectrum: Spectrum, heading: list[str]) -> theme.Figure:
+    sites = _sites(spectrum.calls)
+    length, top = max(spectrum.length or 0, sites["residue"].max()), max(sites["patients"].max(), 4) * 1.15
+    stems = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": [x for residue in sites["residue"] for x in (residue, residue, None)],
+        "y": [y for patients in sites["patients"] for y in (0, patients, None)],
+        "line": {"color": "#aab1bb", "width": 1},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    heads = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": f"{name} ({chosen['patients'].sum():,})",
+            "x": chosen["residue"].tolist(),
+            "y": chosen["patients"].tolist(),
+            "text": [theme.plain(changes) for changes in chosen["changes"]],
+            "marker": {"color": colour, "size": 8},
+            "cliponaxis": False,
+            "hovertemplate": "%{text}: %{y}<extra></extra>",
+        }
+        for name, colour in CLASS_COLOURS.items()
+        if len(chosen := sites[sites["variant_class"] == name])
+    ]
+    protein, domain_labels = _protein(spectrum, length)
+    return theme.figure(
+        [stems, *heads, *protein],
+        heading,
+        plot_height=240,
+        margin={"l": 60, "r": 30, "t": 30, "b": 50},
+        xaxis=theme.axis("Amino acid", range=[-0.01 * length, 1.01 * length], anchor="y2"),
+        yaxis=theme.axis("Patients", domain=[0.14, 1], range=[0, top], **({"dtick": 1} if top < 8 else {})),
+        yaxis2={"domain": [0.02, 0.14], "range": [-1, 1], "visible": False, "fixedrange": True},
+        annotations=[*_hotspot_labels(sites, length, top), *domain_labels],
+        **theme.legend_above("h"),
+    )

@@ -1,0 +1,71 @@
+"""Links, explained terms and notices."""
+
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from dash import html
+
+from core.atlas.cohort import STARTER_HINT
+from core.errors import AnalysisError, PendingError, UnknownNameError
+
+# Dash takes text, components, or lists of either.
+Content = Any
+
+TERMS = {
+    "HR": "Hazard ratio: how the rate of events compares. Above 1 is worse, below 1 is better.",
+    "p": "How often chance alone would give a result this strong, for one test.",
+    "q": "False discovery rate: the share of results this strong expected to be false, among all tested together.",
+    "SD": "Standard deviation of the value among these patients.",
+    "events": "Deaths, or for a progression endpoint, relapses and progressions as well.",
+    "MPS": "Module perturbation score: how strongly a patient's tumour turns the set's genes up (+) or down (−).",
+    "PCM": "Prognostic cancer module: a set whose MPS groups differ in survival in every cross-validation fold.",
+    "CGES": "Composite gene expression score: the set's genes, each weighted by its own link with survival.",
+    "C-index": "The chance that, of two patients, the model ranks first the one whose event comes first. 0.5 is guessing.",
+    "proportional hazards": "The assumption that a hazard ratio stays the same throughout follow-up.",
+    "restricted mean": "The average time lived without an event, up to a fixed horizon.",
+    "log-rank": "A test of whether whole survival curves differ. It is too generous when a group is small.",
+    "I²": "The share of the spread between cohorts that is more than chance.",
+    "exploratory": "A view that you tuned. Trying several inflates false findings, so it has no q.",
+    "enrichment": "Whether the set's genes are, one by one, more linked with survival than other genes.",
+}
+PATHS = {"gene": "/gene/", "gene set": "/gene-set/", "cancer": "/cancer/"}
+
+
+def term(name: str, shown: str | None = None) -> Content:
+    return html.Abbr(shown or name, className="term", tabIndex=0, **{"data-tip": TERMS[name]})  # type: ignore[arg-type]
+
+
+def address(kind: str, name: str, fragment: str = "", **params: str | None) -> str:
+    query = urlencode({key: value for key, value in params.items() if value})
+    return PATHS[kind] + quote(name, safe="") + f"?{query}" * bool(query) + f"#{fragment}" * bool(fragment)
+
+
+def link(kind: str, name: str, shown: str | None = None, **params: str | None) -> Content:
+    return html.A(shown or name, href=address(kind, name, "", **params))
+
+
+def joined(parts: Iterable[Content], last: str = " and ") -> list[Content]:
+    items = list(parts)
+    separators = ["", *[", "] * (len(items) - 2), last]
+    return [piece for separator, item in zip(separators, items, strict=False) for piece in (separator, item)]
+
+
+def notice(error: AnalysisError | str, kind: str = "gene") -> Content:
+    """Words where a figure would be. `kind` says what the suggestions for an unknown name are."""
+    words: list[Content] = [str(error)]
+    if isinstance(error, UnknownNameError):
+        suggested = joined((link(kind, name) for name in error.suggestions), " or ")
+        words = [error.problem, *([" Did you mean ", *suggested, "?"] if suggested else [" Try the search box."])]
+    elif STARTER_HINT in str(error):
+        words += [" ", html.A("Where to get full cohorts", href="/methods#full-cohorts")]
+    return html.P(words, className="notice", role="status")
+
+
+def progress(waiting: list[PendingError]) -> Content:
+    if not waiting:
+        return None
+    first = next((error for error in waiting if error.fraction is not None), waiting[0])
+    others = f" {len(waiting) - 1} more to come." * (len(waiting) > 1)
+    bar = html.Progress(value=str(first.fraction or 0), max="1")
+    return html.P([bar, f"{first}{others} This fills in by itself."], className="notice working", role="status")

@@ -1,0 +1,23 @@
+"""Load the tables and compiled kernels that a first click would otherwise wait for."""
+
+import numpy as np
+import pandas as pd
+
+from core.atlas.reference import protein_domains
+from core.atlas.store import Store
+from core.methods.comparison import compare
+from core.methods.grouping import by_value
+from core.methods.tissue import compare_tissues
+from core.queries.search import search
+from core.stats.outcome import Outcome
+from core.stats.score_test import score_z
+
+
+def warm_up(store: Store) -> None:
+    values = np.random.default_rng(0).random(40)
+    outcome = Outcome(np.arange(1.0, 41), np.ones(40, dtype=bool))
+    compare(by_value(values, outcome, "best"), outcome, pd.DataFrame(index=range(40)))
+    search(store, "warm up")
+    protein_domains()
+    score_z(values[:, None], outcome)
+    compare_tissues(pd.Series(values), pd.Series(values[::-1]))

@@ -1,0 +1,117 @@
+"""The gene page's panels that are not about survival: normal tissue, mutations, and the sets that hold the gene."""
+
+import pandas as pd
+from dash import html
+
+from components import controls, numbers
+from components.exhibit import Exhibit
+from components.lollipop_figure import lollipop_figure
+from components.tables import Column, count_column, paged_table, table, text_column
+from components.text import Content, link
+from components.tissue_figure import tissue_figure
+from core.atlas.gene_sets import gene_sets
+from core.errors import AnalysisError
+from core.queries.mutations import assayed_in, spectrum
+from core.queries.normals import normals_feature, tumour_and_normal
+from core.queries.search import find_gene, matching_rows
+from pages.panel import Body, Panel
+from pages.view import View, find_control, table_params
+
+
+def gene_of(view: View) -> str:
+    return find_gene(view.store, view.subject, as_measured=view.get("as") == "measured")
+
+
+def normal_tissue(view: View) -> Body:
+    kind, feature = normals_feature(view.cohorts, gene_of(view), view.get("layer"), view.get("feature"))
+    found = tumour_and_normal(view.cohorts, kind.name, feature)
+    title = f"{feature} {kind.noun} in normal tissue and tumours"
+    scales = sorted({tissues.cohort.manifest.layers[kind.name].scale for tissues in found})
+    methods = (
+        f"{feature} {kind.noun} as {numbers.listed(scales)}. Boxes show quartiles, and whiskers reach 1.5 interquartile "
+        "ranges. With ten or more matched pairs, p is from the Wilcoxon signed-rank test; otherwise from the "
+        "Mann-Whitney test. p is not corrected, and levels are not comparable between cohorts."
+    )
+    tests = pd.DataFrame([{"cohort": tissues.cohort.name, **vars(tissues.test)} for tissues in found])
+    columns = [
+        Column("Cohort", lambda row: link("cancer", row["cohort"])),
+        Column("Tumour − normal", lambda row: f"{row['difference']:+.2f}", numeric=True),
+        Column("p", lambda row: numbers.probability(row["p"]), numeric=True, explained="p"),
+        text_column("Test", "name"),
+    ]
+    values = [
+        pd.DataFrame(
+            {"cohort": tissues.cohort.name, "tissue": tissue, "patient": values.index, "value": values.to_numpy()}
+        )
+        for tissues in found
+        for tissue, values in (("tumour", tissues.tumours), ("normal", tissues.normals))
+    ]
+    y_title = f"{kind.title}, log2" if kind.name in ("expression", "mirna") else kind.title
+    return Body(
+        exhibit=Exhibit(
+            tissue_figure(found, [title], y_title), f"Box plots of {title}", methods, [t.cohort for t in found]
+        ),
+        below=html.Details([html.Summary("The tests"), table(tests, columns)]),
+        numbers=pd.concat(values),
+    )
+
+
+def mutation_controls(view: View) -> list[Content]:
+    names = {cohort.name: cohort.name for cohort in assayed_in(view.cohorts, gene_of(view))}
+    options = {controls.UNSET: "All sequenced cohorts", **names}
+    return [controls.select("Cohort", "mutations_in", options, view.get("mutations_in"))] if names else []
+
+
+def mutations(view: View) -> Body:
+    chosen = view.get("mutations_in")
+    found = spectrum([view.store.cohort(chosen)] if chosen else view.cohorts, gene_of(view))
+    names = [cohort.name for cohort in found.cohorts]
+    where = numbers.listed(names) if len(names) < 5 else f"{len(names)} cohorts"
+    share = f"Mutated in {found.mutated:,} of {found.sequenced:,} sequenced patients ({found.mutated / found.sequenced:.1%})"
+    unplaced = int(found.calls["residue"].isna().sum())
+    heading = [
+        f"{found.gene} mutations in {where}",
+        share + f"; {unplaced:,} calls give no position and are not drawn" * bool(unplaced),
+    ]
+    isoform = (
+        f"Domains are those of the {found.length:,}-residue RefSeq isoform (NCBI CDD)."
+        if found.length
+        else "No domains are listed for this protein."
+    )
+    if found.length and found.calls["residue"].max() > found.length + 1:
+        isoform += (
+            " Some calls lie beyond its end, so they refer to another isoform and may not line up with the domains."
+        )
+    methods = f"Non-silent {found.gene} mutations, by the residue that each call reports. {share}. {isoform}"
+    return Body(
+        exhibit=Exhibit(lollipop_figure(found, heading), ". ".join(heading), methods, found.cohorts),
+        below=html.P(isoform, className="small-print"),
+        numbers=found.calls,
+    )
+
+
+def holding_sets(view: View) -> Body:
+    gene = gene_of(view)
+    if (rows := gene_sets(view.store).holding(gene)).empty:
+        raise AnalysisError(f"No shipped gene set holds {gene}.")
+    rows = matching_rows(rows, ["set", "collection"], view.get("sets_find"))
+    rows = rows.sort_values("collection", key=lambda names: names != "H", kind="stable")
+    columns = [
+        Column("Gene set", lambda row: link("gene set", row["set"]), "set"),
+        Column("Collection", lambda row: row["collection"], "collection"),
+        count_column("Genes", "genes"),
+    ]
+    return Body(below=paged_table(rows, columns, view.paging("sets", "")), numbers=rows)
+
+
+PANELS = [
+    Panel("gene-normal", "Tumour against normal tissue", ("as", "layer", "feature"), normal_tissue),
+    Panel("gene-mutations", "Mutations", ("as", "mutations_in"), mutations, mutation_controls),
+    Panel(
+        "gene-sets",
+        "Gene sets that hold it",
+        ("as", *table_params("sets")),
+        holding_sets,
+        lambda view: [find_control(view, "sets", "Find a set")],
+    ),
+]

@@ -1,0 +1,253 @@
+"""The gene-set page: MPS and CGES, each across cancers and in one cohort."""
+
+import pandas as pd
+from dash import html
+
+from components import controls, numbers
+from components.cohort_forest import beside_chance, cohort_forest, cohort_links, directions, forest_table, pooled_words
+from components.curves_view import COX_METHODS, cohort_facts, curves_exhibit, effect_facts, facts_list
+from components.exhibit import Exhibit
+from components.tables import Column, Row, count_column, p_column
+from components.text import Content, joined, link, term
+from core.atlas.cohort import STARTER_HINT, Cohort
+from core.atlas.gene_sets import gene_sets
+from core.atlas.genes import gene_table
+from core.errors import AnalysisError
+from core.methods import cges, pcm
+from core.queries.curves import CurveOptions
+from core.queries.fetching import queued
+from core.queries.genes import Profile
+from core.queries.pooled import pool
+from core.queries.search import find_set
+from core.queries.sets import Method, composite_curves, module_curves, set_profile
+from pages.panel import Body, Page, Panel
+from pages.view import View, adjust_control, endpoint_control, unit_control
+
+MPS_METHODS = (
+    "Module perturbation scores (Santhanam et al., Cell Genomics 2023;3:100262) are the signed mutual information between "
+    "membership of the set (MSigDB 7.5.1) and ten bins of a patient's gene z-scores, as a z-score against random sets."
+)
+CGES_METHODS = (
+    "Composite gene expression scores (Genes 2022;13:862) weight each gene of the set (MSigDB 7.5.1) by its Cox score z. "
+    "Hazard ratios compare patients above and below the median of scores from five repeats of five-fold cross-validation; "
+    "their intervals are approximate. p is from a permutation test that refits the weights in each shuffle."
+)
+
+
+def _number(view: View) -> int:
+    return find_set(view.store, view.subject)
+
+
+def _name(view: View, width: int = 200) -> str:
+    name: str = gene_sets(view.store).table["set"].iloc[_number(view)]
+    return name if len(name) <= width else f"{name[: width - 3]}..."
+
+
+def header(view: View) -> tuple[str, Content]:
+    sets, number = gene_sets(view.store), _number(view)
+    about = sets.table.iloc[number]
+    facts = (about["description"], f"MSigDB {about['collection']}", numbers.counted(len(sets.index[number]), "gene"))
+    return about["set"], html.Div(
+        [html.H1(about["set"]), html.P(" · ".join(filter(None, facts)), className="subtitle")]
+    )
+
+
+def _expression_cohorts(view: View) -> list[Cohort]:
+    if cohorts := [cohort for cohort in view.cohorts if "expression" in cohort.manifest.layers]:
+        return cohorts
+    raise AnalysisError(
+        "No cohort here has expression data, which gene sets need. Add one with “prognomap import FOLDER”."
+    )
+
+
+def _profile(view: View, method: Method) -> Profile:
+    return set_profile(
+        _number(view), method, _expression_cohorts(view), queued, endpoint=view.endpoint, adjust=view.adjust
+    )
+
+
+def _sentence(profile: Profile, score: Content, claim: list[Content]) -> Content:
+    rows = profile.table
+    if rows["p"].isna().all():
+        return (
+            None
+            if profile.waiting
+            else html.P(["Its ", score, " could not be tested in any cohort here."], className="answer")
+        )
+    if not rows["prognostic"].any():
+        claim = [
+            "Its ",
+            score,
+            f" shows no link with survival that holds after correction{' so far' * bool(profile.waiting)}",
+        ]
+    return html.P([*claim, ". ", html.Span(beside_chance(rows), className="small-print")], className="answer")
+
+
+def answer(view: View) -> Body:
+    modules, composites = _profile(view, "mps"), _profile(view, "cges")
+    called = modules.table[modules.table["prognostic"]]
+    directed, other = called[called["p"] < 0.05], called[called["p"] >= 0.05]
+    module_claim = ["It is a ", term("PCM", "prognostic module")]
+    if len(directed):
+        module_claim += [": higher activity goes with ", *directions(directed)]
+    if len(other):
+        module_claim += [
+            "; also" * bool(len(directed)),
+            " in ",
+            *cohort_links(other),
+            ", where only the extremes differ",
+        ]
+    predictive = cohort_links(composites.table[composites.table["prognostic"]])
+    composite = term("CGES", "composite score")
+    basis = [
+        "Named cohorts have ",
+        term("q"),
+        f" ≤ {pcm.MAX_Q} over the whole catalogue, calibrated on shuffled outcomes.",
+    ]
+    return Body(
+        lead=[
+            _sentence(modules, term("MPS", "activity"), module_claim),
+            _sentence(composites, composite, ["Its ", composite, " predicts survival in ", *predictive]),
+            html.P(basis, className="small-print"),
+        ],
+        waiting=[*modules.waiting, *composites.waiting],
+    )
+
+
+def _forest(view: View, method: Method) -> Body:
+    profile, is_mps = _profile(view, method), method == "mps"
+    rows = profile.table
+    if rows["p"].isna().all() and profile.waiting:
+        return Body(waiting=profile.waiting)
+
+    def href(row: Row) -> str:
+        return view.link(f"{method}-curves", cohort=row["cohort"])
+
+    pooled = pool(rows, view.cohorts) if is_mps else {}
+    title, adjusted = (
+        f"{_name(view, 64)}: {method.upper()} and survival",
+        numbers.adjustment_words(",".join(view.adjust)),
+    )
+    if is_mps:
+        filled = f"a prognostic module (q ≤ {pcm.MAX_Q}); p is the continuous score's"
+        figure = cohort_forest(rows, [title], "Hazard ratio per SD of MPS", href, filled=filled, pooled=pooled)
+        methods = f"{MPS_METHODS} {COX_METHODS}, per SD of the score, {adjusted}. q is that of the three-fold PCM procedure, repeated on {pcm.N_SHUFFLES} shuffles of the outcome."
+        extra = Column(
+            "Paper's criteria", lambda row: {True: "met", False: "not met"}.get(row["published_criteria"], "")
+        )
+    else:
+        filled = f"enriched, and q ≤ {cges.MAX_Q}; p is from permutations"
+        figure = cohort_forest(
+            rows, [title], "Held-out hazard ratio, high vs low score", href, filled=filled, directed=False
+        )
+        methods = f"{CGES_METHODS} Models are {adjusted}. q pools the standardised null over all sets."
+        extra = p_column("Enrichment p", "gsea_p", "enrichment")
+    guide = "The weights are fitted in each cohort, so above 1 means “predictive”, not “more expression is worse”. " * (
+        not is_mps
+    )
+    shown = [cohort for cohort in view.cohorts if cohort.name in set(rows.loc[rows["p"].notna(), "cohort"])]
+    partial = any(cohort.manifest.origin == "starter" for cohort in view.cohorts)
+    return Body(
+        lead=html.P(f"{guide}Click a row for its survival curves.", className="small-print"),
+        exhibit=Exhibit(figure, f"Forest plot of {title}; the table below has the numbers.", methods, shown),
+        below=[
+            *pooled_words(pooled),
+            html.P(f"Cohorts without expression are not listed. {STARTER_HINT}", className="small-print")
+            if partial and is_mps
+            else None,
+            forest_table(rows, href, count_column("Genes measured", "genes"), extra),
+        ],
+        numbers=rows.assign(set=_name(view)).drop(columns="se"),
+        waiting=profile.waiting,
+    )
+
+
+def _cohort(view: View) -> Cohort:
+    """By default the cohort with the most events among those with the most genes, which no result can change."""
+    if name := view.get("cohort"):
+        return view.store.cohort(name)
+
+    def suitability(cohort: Cohort) -> tuple[bool, int]:
+        manifest = cohort.manifest
+        return manifest.layers["expression"].features >= 5000, manifest.endpoints[manifest.default_endpoint].events
+
+    return max(_expression_cohorts(view), key=suitability)
+
+
+def curve_controls(view: View) -> list[Content]:
+    options = {cohort.name: f"{cohort.name}: {cohort.manifest.title}"[:48] for cohort in view.cohorts}
+    return [controls.select("Cohort", "cohort", options, _cohort(view).name), unit_control(view)]
+
+
+def mps_curves(view: View) -> Body:
+    found = module_curves(_cohort(view), _number(view), CurveOptions(view.endpoint, view.adjust), queued)
+    curves, beyond = found.curves, found.beyond_proliferation
+    n_shown = sum(group.n for group in curves.comparison.groups)
+    proliferation = "Too few proliferation genes are measured to tell."
+    if beyond and pd.notna(beyond.p):
+        interval = numbers.ratio(beyond.hr, beyond.ci_low, beyond.ci_high)
+        proliferation = (
+            f"Adjusted for a proliferation score, HR {interval} per SD, p = {numbers.probability(beyond.p)}."
+        )
+    facts = (
+        (
+            "Groups",
+            f"{n_shown:,} of {len(curves.patients):,} patients have the set clearly up or down, from {found.genes:,} measured genes.",
+        ),
+        (
+            "Better than random?",
+            f"Its p is smaller than that of {found.beaten:.0%} of random sets of {found.random_size} genes.",
+        ),
+        ("More than proliferation?", proliferation),
+    )
+    return Body(
+        exhibit=curves_exhibit(curves, f"{_name(view, 52)}: MPS", view.unit, measured=MPS_METHODS),
+        aside=facts_list(*facts, then=effect_facts(curves, view.unit) + cohort_facts(curves)),
+        numbers=curves.patients,
+    )
+
+
+def cges_curves(view: View) -> Body:
+    curves, row = composite_curves(_cohort(view), _number(view), CurveOptions(view.endpoint, view.adjust), queued)
+    own_test = f"permutation p = {numbers.probability(row['p'])} from {row['permutations']:,} shuffles; q = {numbers.probability(row['q'])}"
+    facts = (
+        (
+            "Groups",
+            f"Each patient is scored on {row['genes']:,} genes with weights fitted on other patients, then split at the median.",
+        ),
+        (
+            term("enrichment", "Enrichment"),
+            f"p = {numbers.probability(row['gsea_p'])}. A set is called only if this is below {cges.MAX_GSEA_P}.",
+        ),
+        ("Direction", "None: a high score is built to be the risky one."),
+    )
+    return Body(
+        exhibit=curves_exhibit(curves, f"{_name(view, 52)}: CGES", view.unit, measured=CGES_METHODS, own_test=own_test),
+        aside=facts_list(*facts, then=cohort_facts(curves)),
+        numbers=curves.patients,
+    )
+
+
+def members(view: View) -> Body:
+    genes, known = gene_sets(view.store).members(_number(view)), gene_table().genes
+    links = joined((link("gene", gene) if gene in known else gene for gene in genes), ", ")
+    listing = html.Details([html.Summary(numbers.counted(len(genes), "gene")), html.P(links)], open=len(genes) <= 250)
+    return Body(below=listing, numbers=pd.DataFrame({"gene": genes}))
+
+
+SHARED = ("endpoint", "adjust")
+PAGE = Page(
+    "/gene-set",
+    header,
+    [
+        Panel(
+            "set-answer", "", SHARED, answer, lambda view: [endpoint_control(view, view.cohorts), adjust_control(view)]
+        ),
+        Panel("set-mps-forest", "Module activity (MPS) across cancers", SHARED, lambda view: _forest(view, "mps")),
+        Panel("set-mps-curves", "MPS survival curves", (*SHARED, "cohort", "unit"), mps_curves, curve_controls),
+        Panel("set-cges-forest", "Composite score (CGES) across cancers", SHARED, lambda view: _forest(view, "cges")),
+        Panel("set-cges-curves", "CGES survival curves", (*SHARED, "cohort", "unit"), cges_curves, curve_controls),
+        Panel("set-members", "Member genes", (), members),
+    ],
+    kind="gene set",
+)

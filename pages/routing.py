@@ -1,0 +1,152 @@
+"""From the address to a page, and from a panel's parameters to its content.
+
+Dash's own pages would rebuild the whole layout whenever a control changed the query string.
+"""
+
+import logging
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlencode
+
+from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
+
+from components.exhibit import csv_link, exhibit_view
+from components.text import Content, notice, progress
+from core.atlas.store import Store
+from core.errors import AnalysisError, PendingError
+from pages import cancer, gene, gene_set, home, methods
+from pages.panel import Body, Page, Panel
+from pages.view import View
+
+PAGES = (home.PAGE, gene.PAGE, cancer.PAGE, gene_set.PAGE, methods.PAGE)
+PANELS = {panel.name: panel for page in PAGES for panel in page.panels}
+POLL_MILLISECONDS = 700
+logger = logging.getLogger("prognomap.pages")
+
+
+def locate(path: str) -> tuple[Page, str]:
+    """The page at a path, and its subject."""
+    first, _, subject = path.strip("/").partition("/")
+    for page in PAGES:
+        if page.path == f"/{first}" and bool(subject) == bool(page.kind):
+            return page, unquote(subject)
+    raise AnalysisError("There is no page at this address. Try the search box.")
+
+
+def panel_view(store: Store, panel: Panel, subject: str, params: Mapping[str, str]) -> View:
+    return View(store, subject, {name: params[name] for name in panel.params if params.get(name)})
+
+
+def export_name(panel: Panel, view: View) -> str:
+    parts = (view.subject, view.get("cohort"), view.get("layer"), view.endpoint, panel.name.partition("-")[2])
+    return re.sub(r"[^\w.-]+", "_", "-".join(filter(None, parts)), flags=re.ASCII)[:150].lstrip(".-")
+
+
+def _part(role: str, panel: Any) -> dict[str, Any]:
+    return {"role": role, "panel": panel}
+
+
+def _slot(panel: Panel, path: str, view: View) -> Content:
+    shown = {"path": path, "params": {name: view.get(name) or "" for name in panel.params}}
+    return html.Section(
+        [
+            html.H2(panel.title) if panel.title else None,
+            html.Div(id=_part("controls", panel.name), className="controls"),
+            html.Div(id=_part("progress", panel.name)),
+            html.Div(id=_part("body", panel.name), className="panel-body"),
+            dcc.Store(id=_part("view", panel.name), data=shown),
+            dcc.Store(id=_part("awaited", panel.name)),
+            dcc.Interval(id=_part("poll", panel.name), interval=POLL_MILLISECONDS, disabled=True),
+        ],
+        id=panel.name.partition("-")[2],
+        className="panel",
+    )
+
+
+def _body(panel: Panel, view: View) -> Body:
+    try:
+        return panel.body(view)
+    except PendingError as error:
+        return Body(waiting=[error])
+    except AnalysisError as error:
+        return Body(lead=notice(error))
+    except Exception:  # a fault of ours, or a cohort replaced under us: words, never a blank panel
+        logger.exception("The panel %s failed for %s %s", panel.name, view.subject, view.params)
+        return Body(lead=notice("This panel could not be drawn. Reload the page; the terminal has the details."))
+
+
+def _controls(panel: Panel, view: View) -> Content:
+    try:
+        return panel.controls(view) if panel.controls else None
+    except (AnalysisError, OSError):  # the body says what is wrong
+        return None
+
+
+def _laid_out(panel: Panel, view: View, body: Body) -> Content:
+    csv_href = f"/export/{panel.name}.csv?{urlencode({'subject': view.subject, **view.params})}"
+    main = None
+    if body.exhibit:
+        main = exhibit_view(body.exhibit, panel.name, export_name(panel, view), csv_href)
+        main = html.Div([main, html.Aside(body.aside)], className="with-aside") if body.aside else main
+    table_export = None
+    if body.numbers is not None and not body.exhibit:
+        table_export = html.Div([html.Span("Export"), csv_link(csv_href)], className="export")
+    return [html.Div(body.lead, className="lead-words"), main, html.Div(body.below), table_export]
+
+
+def register(app: Dash, store: Store) -> None:
+    @app.callback(
+        Output("page", "children"), Output("page-title", "data"), Input("path", "data"), State("address", "search")
+    )
+    def show_page(path: str | None, search: str | None) -> tuple[Content, Content]:
+        if path is None:
+            return no_update, no_update
+        page = None
+        try:
+            page, subject = locate(path)
+            view = View(store, subject, dict(parse_qsl((search or "").removeprefix("?"))))
+            title, header = page.header(view)
+        except AnalysisError as error:
+            return [html.H1("Not found"), notice(error, page.kind if page else "gene")], "Not found"
+        return html.Div(
+            [header, *(_slot(panel, path, view) for panel in page.panels)],
+            className=f"page{page.path.replace('/', '-')}",
+        ), title
+
+    @app.callback(
+        Output(_part("controls", MATCH), "children"),
+        Output(_part("body", MATCH), "children"),
+        Output(_part("progress", MATCH), "children"),
+        Output(_part("awaited", MATCH), "data"),
+        Output(_part("poll", MATCH), "disabled"),
+        Input(_part("view", MATCH), "data"),
+        Input(_part("poll", MATCH), "n_intervals"),
+        State(_part("awaited", MATCH), "data"),
+    )
+    def show_panel(shown: dict[str, Any], _ticks: int | None, drawn: list[Any] | None) -> tuple[Content, ...]:
+        panel = PANELS[ctx.outputs_list[0]["id"]["panel"]]
+        view = panel_view(store, panel, locate(shown["path"])[1], shown["params"])
+        body = _body(panel, view)
+        state, waiting = [dict(view.params), len(body.waiting)], list(body.waiting)
+        # A poll that finds nothing new moves only the progress bar, so that open menus stay open.
+        if state == drawn:
+            return no_update, no_update, progress(waiting), no_update, not waiting
+        controls = no_update if shown.get("typing") else _controls(panel, view)
+        return controls, _laid_out(panel, view, body), progress(waiting), state, not waiting
+
+    def in_browser(name: str, *dependencies: Any, **options: Any) -> None:
+        app.clientside_callback(ClientsideFunction("prognomap", name), *dependencies, **options)
+
+    address = Input("address", "href")
+    in_browser("followPath", Output("path", "data"), address, State("path", "data"))
+    in_browser(
+        "followParams",
+        Output(_part("view", MATCH), "data"),
+        address,
+        State(_part("view", MATCH), "data"),
+        prevent_initial_call=True,
+    )
+    in_browser("setTitle", Input("page-title", "data"))
+    clicks = (Input(_part("graph", ALL), event) for event in ("clickData", "clickAnnotationData"))
+    in_browser("followClick", *clicks, prevent_initial_call=True)

@@ -1,0 +1,82 @@
+import io
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import cli
+from core.atlas.store import Store
+from precompute.ingest.importer import import_folder
+from tests.simulate import write_cohort
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of real cohorts and reference numbers, which is not part of the project."""
+    if not (folder := os.environ.get("PROGNOMAP_TEST_DATA")):
+        pytest.skip("PROGNOMAP_TEST_DATA is not set")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def expected(test_data):
+    return lambda name: pd.read_csv(test_data / "expected" / f"{name}.tsv", sep="\t")
+
+
+@pytest.fixture(scope="session")
+def real_store(test_data, tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("real"))
+    for name in ("PAAD", "LUAD", "BRCA"):
+        import_folder(store, test_data / "data" / "tcga" / name)
+    return store
+
+
+@pytest.fixture(scope="session")
+def lab_folder(tmp_path_factory):
+    return write_cohort(tmp_path_factory.mktemp("files") / "LAB")
+
+
+@pytest.fixture(scope="session")
+def lab_store(tmp_path_factory, lab_folder):
+    """Shared by tests that add results but never change its cohorts."""
+    store, files = Store(tmp_path_factory.mktemp("lab")), tmp_path_factory.mktemp("more")
+    import_folder(store, lab_folder)
+    import_folder(store, write_cohort(files / "PANEL", seed=1, n_genes=60, site="BB"))
+    import_folder(store, write_cohort(files / "THIRD", seed=2, n_genes=60, site="CC"))
+    return store
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "home")
+
+
+@dataclass
+class Run:
+    failed: bool
+    out: str
+    err: str
+
+    @property
+    def table(self):
+        assert not self.failed, self.err
+        return pd.read_csv(io.StringIO(self.out), sep="\t", float_precision="round_trip")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run the command in this process. Any exception but its own exit fails the test, as a traceback would."""
+
+    def run_command(store, *arguments):
+        monkeypatch.setenv("PROGNOMAP_HOME", str(store.home))
+        monkeypatch.setattr(sys, "argv", ["prognomap", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        out, err = capsys.readouterr()
+        code = stopped.value.code
+        return Run(bool(code), out, err + (code if isinstance(code, str) else ""))
+
+    return run_command

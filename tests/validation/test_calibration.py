@@ -1,0 +1,106 @@
+"""Real cohorts with their outcomes shuffled: whatever is found here is false."""
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from core.methods import cges, gsea, models, mps, pcm
+from core.methods.feature_scan import MAX_Q, scan_features
+from core.methods.set_index import standardise
+from core.recipes.composites import CompositeScreen
+from core.recipes.modules import PrognosticModules
+from core.recipes.predictions import Predictions
+from core.recipes.scan import STANDARD_ADJUSTMENT
+from core.recipes.set_inputs import usable_expression
+from core.stats.cox import cox_scan
+
+pytestmark = pytest.mark.validation
+COHORTS = ["PAAD", "LUAD", "BRCA"]
+
+
+def shuffles(patients, n_runs):
+    """Covariates move with the outcome."""
+    random = np.random.default_rng(99)
+    for _ in range(n_runs):
+        order = random.permutation(len(patients.ids))
+        yield patients.outcome[order], patients.covariates.iloc[order]
+
+
+def assert_lists_rarely_fill(label, called):
+    """Fails if one run in ten is not credible as the true rate."""
+    print(f"{label}: a list with an entry in {sum(called)} of {len(called)} runs")
+    assert sum(called) <= binom.ppf(0.99, len(called), 0.1)
+
+
+def assert_about_five_percent(label, shares):
+    error = np.std(shares) / np.sqrt(len(shares))
+    print(f"{label}: p < 0.05 for {np.mean(shares):.1%} (standard error {error:.1%}, {len(shares)} runs)")
+    assert abs(np.mean(shares) - 0.05) <= 0.015 + 2 * error
+
+
+@pytest.mark.parametrize("adjust", [(), STANDARD_ADJUSTMENT], ids=["plain", "adjusted"])
+@pytest.mark.parametrize("layer_name", ["expression", "mutations", "copy_number", "mirna", "protein", "immune", "arms"])
+@pytest.mark.parametrize("name", COHORTS)
+def test_features(real_store, name, layer_name, adjust):
+    cohort = real_store.cohort(name)
+    layer, patients = cohort.layer(layer_name), cohort.patients(cohort.endpoint(), layer_name)
+    values = layer.values[layer.features["expressed"].to_numpy()]
+    shares, called = [], []
+    for outcome, covariates in shuffles(patients, 30 if adjust else 100):
+        table = scan_features(values, patients.columns, outcome, covariates, adjust=adjust, grouped=layer.kind.grouped)
+        shares.append((table["p"].dropna() < 0.05).mean())
+        called.append((table["q"] <= MAX_Q).any())
+    label = f"{name} {layer_name}{' adjusted' * bool(adjust)}"
+    assert_about_five_percent(label, shares)
+    assert_lists_rarely_fill(label, called)
+
+
+@pytest.mark.parametrize("name", COHORTS)
+def test_prognostic_modules(real_store, name):
+    cohort = real_store.cohort(name)
+    recipe = PrognosticModules(cohort, cohort.endpoint())
+    expression, patients = recipe.background(), recipe.patients
+    sets = recipe.measured(expression.genes, mps.MIN_SET_SIZE)
+    scores = recipe.scores.get().array("scores")[np.ix_(sets.large_enough, patients.columns)]
+    folded = pcm.score_folds(expression.values[:, patients.columns], sets.index, scores)
+    tables = [pcm.find_pcms(folded, outcome) for outcome, _ in shuffles(patients, 40 if name == "PAAD" else 15)]
+    print(
+        f"{name}: the paper's criteria pass {np.mean([t['published_criteria'].sum() for t in tables]):.0f} sets a run"
+    )
+    assert_lists_rarely_fill(f"{name} PCMs", [table["prognostic"].any() for table in tables])
+
+
+@pytest.mark.parametrize(("name", "adjust"), [("PAAD", ()), ("LUAD", ()), ("PAAD", STANDARD_ADJUSTMENT)])
+def test_composite_scores(real_store, name, adjust):
+    """Every 20th set of the catalogue, so that many runs fit in a few minutes."""
+    recipe = CompositeScreen(real_store.cohort(name), "OS", adjust)
+    expression, (patients, terms, _) = usable_expression(recipe.cohort), recipe.selection()
+    sets = recipe.measured(expression.genes, cges.MIN_SET_SIZE).index
+    sets, z = sets.subset(np.arange(len(sets)) % 20 == 0), standardise(expression.values[:, patients.columns])
+    shares, called, random = [], [], np.random.default_rng(99)
+    for _ in range(40):
+        order = random.permutation(z.shape[1])
+        study = cges.Study.of(z, patients.outcome[order], terms[:, order])
+        table = cges.screen(study, sets)
+        enriched = (
+            gsea.enrichment(-np.log10(cox_scan(z, study.outcome)["p"].fillna(1).to_numpy()), sets)["gsea_p"] < 0.05
+        )
+        shares.append((table["p"] < 0.05).mean())
+        called.append((enriched & (table["q"] <= cges.MAX_Q)).any())
+    assert_about_five_percent(f"{name} CGES{' adjusted' * bool(adjust)}", shares)
+    assert_lists_rarely_fill(f"{name} CGES{' adjusted' * bool(adjust)}", called)
+
+
+@pytest.mark.parametrize("layer", ["expression", "mutations", "protein"])
+@pytest.mark.parametrize("name", ["PAAD", "LUAD"])
+def test_models(real_store, name, layer):
+    recipe = Predictions(real_store.cohort(name), layer, "OS")
+    clinical, molecular, random = recipe.clinical.terms.T, recipe.molecular(), np.random.default_rng(99)
+    runs = []
+    for _ in range(30):
+        outcome = recipe.patients.outcome[random.permutation(len(clinical))]
+        runs.append(models.evaluate(clinical, molecular, outcome, models.draw_splits(outcome.event, 10)))
+    for model in ("clinical", "molecular", "combined"):
+        c_index = np.mean([run[model].c_index for run in runs])
+        print(f"{name} {layer}, {model} model: C = {c_index:.3f}")
+        assert c_index == pytest.approx(0.5, abs=0.03)
