@@ -51,7 +51,8 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise AnalysisError(
-                f"Port {port} is already in use, perhaps by another Prognomap. Stop that, or use --port {port % 65535 + 1}."
+                f"Port {port} is already in use, perhaps by another Prognomap. Stop that, "
+                f"or use --port {port % 65535 + 1}."
             ) from error
         raise AnalysisError(f"Cannot serve at {host}, port {port}: {error.strerror}.") from error
 

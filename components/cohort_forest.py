@@ -28,10 +28,13 @@ def _row(row: Row, href: str, *, named: bool, adjusted: bool, directed: bool) ->
     right = [numbers.ratio(row["hr"], row["ci_low"], row["ci_high"]), *map(numbers.probability, (row["p"], row["q"]))]
     right += [str(row["adjusted_for"] or "nothing").replace(",", ", ")] * adjusted
     colour = (theme.WORSE if is_worse(row) else theme.BETTER) if directed else theme.NEUTRAL
+    hr, low, high = (float(row[field]) if tested else np.nan for field in ("hr", "ci_low", "ci_high"))
     return ForestRow(
         (name[:40], row["endpoint"] + WEAK_MARK * row["weak_endpoint"], *sizes),
         right if tested else [""] * len(right),
-        *(float(row[field]) if tested else np.nan for field in ("hr", "ci_low", "ci_high")),
+        hr,
+        low,
+        high,
         colour,
         strong=bool(row["prognostic"]),
         note=str(row["note"]).partition(":")[0] if not tested else "",

@@ -36,9 +36,12 @@ def _statistics_lines(curves: Curves, own_test: str | None) -> list[str]:
         lines.append(tests[0].upper() + tests[1:] if not tests.startswith("p ") else tests)
     if curves.continuous:
         lines.append(_effect_line("Continuous, per SD", curves.continuous))
+    if (main := curves.continuous or effect) and main.proportional_hazards_p < 0.05 and not own_test:
+        lines.append("Hazards are not proportional, so HR is an average over follow-up")
     if effect and effect.adjusted_for:
         lines.append(
-            f"HR {numbers.adjustment_words(effect.adjusted_for)} (n = {(curves.continuous or effect).n:,}); curves are not"
+            f"HR {numbers.adjustment_words(effect.adjusted_for)} (n = "
+            f"{(curves.continuous or effect).n:,}); curves and log-rank are not"
         )
     return lines
 
@@ -60,7 +63,8 @@ def curves_exhibit(
     origin = f" from {cohort.manifest.time_origin}" * bool(cohort.manifest.time_origin)
     n, events = (sum(getattr(group, field) for group in comparison.groups) for field in ("n", "events"))
     methods = [
-        f"Kaplan-Meier estimates of {endpoint}{origin} in {n:,} patients ({events:,} events) of {cohort.manifest.title}, "
+        f"Kaplan-Meier estimates of {endpoint}{origin} in {n:,} patients ({events:,} "
+        f"events) of {cohort.manifest.title}, "
         f"with 95% log-log confidence bands. {measured}".strip(),
         f"Patients were {conditions}.",
     ]
@@ -92,7 +96,8 @@ def effect_facts(curves: Curves, unit: str) -> list[Content]:
     if effect and effect.p >= 0.05:
         facts += _fact(
             "What could have been found",
-            f"With {effect.events:,} events, a ratio beyond {effect.detectable_hr:.2f} or {1 / effect.detectable_hr:.2f}"
+            f"With {effect.events:,} events, a ratio beyond {effect.detectable_hr:.2f} "
+            f"or {1 / effect.detectable_hr:.2f}"
             f"{' per SD' * bool(curves.continuous)} (80% power). A smaller effect is not ruled out.",
         )
     if effect and not np.isnan(hazards_p := effect.proportional_hazards_p):

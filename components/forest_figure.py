@@ -108,13 +108,13 @@ def forest_figure(
     ]
     traces = []
     for y, row in enumerate(rows):
-        linked = {"yref": "y", "name": row.href, "captureevents": bool(row.href)}
+        linked: dict[str, Any] = {"yref": "y", "name": row.href, "captureevents": bool(row.href)}
         cells = zip((*row.left, *row.right), places, strict=True)
         labels += [
             theme.label(theme.plain(text), side, y, xshift=shift, **linked) for text, (side, shift) in cells if text
         ]
         if np.isnan([row.estimate, row.low, row.high]).all():
-            note = {"font": {"color": "#59626e"}, "bgcolor": "#ffffff", "xshift": 2}
+            note: dict[str, Any] = {"font": {"color": "#59626e"}, "bgcolor": "#ffffff", "xshift": 2}
             labels.append(theme.label(theme.shortened(row.note, 64), 0, y, **note, **linked))
         else:
             traces += _marks(row, y, axis)

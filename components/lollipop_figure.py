@@ -1,5 +1,6 @@
 """A gene's mutations along its protein and domains."""
 
+import re
 from typing import Any
 
 import pandas as pd
@@ -19,16 +20,19 @@ N_LABELS = 6
 CHARACTERS_ACROSS = 100
 
 
+def _site_name(changes: list[str]) -> str:
+    """The commonest changes, as in R273H/C/L."""
+    first, *others = sorted(set(changes), key=lambda change: (-changes.count(change), change))[:3]
+    return "/".join([first, *(re.sub(r"^\D+\d+_?", "", change) for change in others)])
+
+
 def _sites(calls: pd.DataFrame) -> pd.DataFrame:
     """A row for each residue and class, the most often mutated first."""
     placed = calls.dropna(subset="residue").drop_duplicates(["cohort", "patient", "residue", "variant_class"])
     changes: dict[tuple[float, str], list[str]] = {}
     for residue, variant_class, change in placed[["residue", "variant_class", "protein_change"]].to_numpy():
         changes.setdefault((residue, variant_class), []).append(change)
-    rows = [
-        (*site, len(found), "/".join(sorted(set(found), key=lambda change: (-found.count(change), change))[:3]))
-        for site, found in changes.items()
-    ]
+    rows = [(*site, len(found), _site_name(found)) for site, found in changes.items()]
     sites = pd.DataFrame(rows, columns=["residue", "variant_class", "patients", "changes"])
     return sites.sort_values(["patients", "residue"], ascending=[False, True])
 

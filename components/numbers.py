@@ -25,7 +25,7 @@ def probability(p: Any) -> str:
     """Two significant digits, and more where rounding would put a value on a threshold that it misses."""
     if pd.isna(p):
         return DASH
-    if p < 0.001:
+    if p < 0.0001:
         return "<1e-300" if p < 1e-300 else f"{p:.1e}".replace("e-0", "e-")
     digits = next((n for n in (2, 3, 4) if float(f"{p:.{n}g}") not in (0.01, 0.05, 0.1)), 2)
     return f"{p:#.{digits}g}"

@@ -15,7 +15,7 @@ TICK_STEPS = {
     "months": (1, 3, 6, 12, 24, 60, 120, 240),
     "days": (10, 30, 100, 200, 500, 1000, 2000, 5000),
 }
-MAX_INTERVALS = 8
+MAX_INTERVALS = 10
 MAX_LABEL = 26
 
 

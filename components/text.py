@@ -21,7 +21,9 @@ TERMS = {
     "MPS": "Module perturbation score: how strongly a patient's tumour turns the set's genes up (+) or down (−).",
     "PCM": "Prognostic cancer module: a set whose MPS groups differ in survival in every cross-validation fold.",
     "CGES": "Composite gene expression score: the set's genes, each weighted by its own link with survival.",
-    "C-index": "The chance that, of two patients, the model ranks first the one whose event comes first. 0.5 is guessing.",
+    "C-index": (
+        "The chance that, of two patients, the model ranks first the one whose event comes first. 0.5 is guessing."
+    ),
     "proportional hazards": "The assumption that a hazard ratio stays the same throughout follow-up.",
     "restricted mean": "The average time lived without an event, up to a fixed horizon.",
     "log-rank": "A test of whether whole survival curves differ. It is too generous when a group is small.",

@@ -27,7 +27,7 @@ def _boxes(name: str, colour: str, offset: float, samples: Sequence[pd.Series]) 
 
 
 def tissue_figure(found: Sequence[Tissues], heading: list[str], y_title: str) -> theme.Figure:
-    small = {"align": "center", "xref": "x", "font": {"size": 11 if len(found) < 12 else 8}}
+    small: dict[str, Any] = {"align": "center", "xref": "x", "font": {"size": 11 if len(found) < 12 else 8}}
     labels = []
     for place, tissues in enumerate(found):
         labels.append(theme.label(f"p = {probability(tissues.test.p)}", place, 1, yshift=-6, **small))

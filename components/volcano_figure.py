@@ -1,6 +1,7 @@
 """Every feature of a layer: effect against evidence."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,28 +12,23 @@ from core.methods.feature_scan import MAX_Q
 
 GRID = (110, 60)
 N_ALWAYS_DRAWN = 300
-N_LABELS = 12
+N_LABELS = 6
 
 
-def _labels(points: pd.DataFrame, x_span: float, y_span: float) -> list[dict[str, object]]:
-    """Name the strongest points, skipping any that would overlap a name already placed."""
-    placed: list[Row] = []
-    for point in points.head(5 * N_LABELS).to_dict("records"):
-        if all(abs(point["x"] - o["x"]) > 0.11 * x_span or abs(point["y"] - o["y"]) > 0.045 * y_span for o in placed):
-            placed.append(point)
-    return [
-        theme.label(
-            theme.shortened(p["feature"], 22),
-            p["x"],
-            p["y"],
-            align="center",
-            xref="x",
-            yref="y",
-            yshift=10,
-            font={"size": 11},
-        )
-        for p in placed[:N_LABELS]
-    ]
+def _labels(points: pd.DataFrame, top: float) -> list[dict[str, object]]:
+    """Name each side's strongest points in a column towards the empty middle, with a line to each."""
+    labels = []
+    for side in (-1, 1):
+        height, strongest = top, points[points["side"] == side].head(N_LABELS)
+        for point in strongest.to_dict("records"):
+            height = min(point["y"], height - 0.045 * top)
+            leader: dict[str, Any] = {"showarrow": True, "arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": theme.MUTED}
+            leader |= {"axref": "x", "ayref": "y", "ax": side * 0.7 * strongest["x"].abs().min(), "ay": height}
+            name, align = theme.shortened(point["feature"], 22), "left" if side < 0 else "right"
+            labels.append(
+                theme.label(name, point["x"], point["y"], align=align, xref="x", yref="y", font={"size": 11}, **leader)
+            )
+    return labels
 
 
 def volcano_figure(rows: pd.DataFrame, heading: list[str], contrast: str, href: Callable[[Row], str]) -> theme.Figure:
@@ -70,8 +66,12 @@ def volcano_figure(rows: pd.DataFrame, heading: list[str], contrast: str, href: 
         heading,
         plot_height=330,
         margin={"l": 60, "r": 24, "t": 30, "b": 52},
-        xaxis=theme.axis(f"← better      log2 hazard ratio, {contrast}      worse →", range=[-reach, reach]),
+        xaxis=theme.axis(f"log2 hazard ratio, {contrast}", range=[-reach, reach]),
         yaxis=theme.axis("-log10 p", range=[0, top]),
-        annotations=_labels(points[points["side"] != 0], 2 * reach, top),
+        annotations=[
+            *_labels(points, top),
+            theme.label("← better", 0, 0, yshift=-36),
+            theme.label("worse →", 1, 0, align="right", yshift=-36),
+        ],
         **theme.legend_above("h"),
     )

@@ -3,7 +3,7 @@
 import pandas as pd
 from dash import html
 
-from components import controls, numbers
+from components import controls
 from components.cohort_forest import WEAK_MARK, WEAK_NOTE
 from components.curves_view import cohort_facts, curves_exhibit, effect_facts, facts_list
 from components.tables import Column, count_column, table, text_column

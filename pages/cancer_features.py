@@ -57,7 +57,8 @@ def volcano(view: View) -> Body:
     cohort, kind, rows = view.store.cohort(view.subject), _kind(view), _scan(view)
     if (fitted := rows[rows["hr"].notna()]).empty:
         raise AnalysisError(
-            f"No feature here can be tested; the commonest reason: {rows['note'].mode()[0]}. Try another layer or endpoint."
+            "No feature here can be tested; the commonest reason: "
+            f"{rows['note'].mode()[0]}. Try another layer or endpoint."
         )
     adjusted, endpoint = (
         numbers.adjustment_words(rows["adjusted_for"].iloc[0]),

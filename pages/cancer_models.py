@@ -18,8 +18,10 @@ from pages.view import View, unit_control
 
 LEVEL = 0.05
 METHODS = (
-    "LASSO-Cox models were fitted on 80% of patients and tested on the other 20%, over {splits} splits (after Yuan et al., "
-    "Nat Biotechnol 2014;32:644). Imputation, scaling, the univariate filter and five-fold tuning used the training part "
+    "LASSO-Cox models were fitted on 80% of patients and tested on the other 20%, over "
+    "{splits} splits (after Yuan et al., "
+    "Nat Biotechnol 2014;32:644). Imputation, scaling, the univariate filter and "
+    "five-fold tuning used the training part "
     "only. Combined models add molecular features to the clinical model's prediction."
 )
 
@@ -67,7 +69,7 @@ def _verdict(summary: pd.DataFrame) -> list[Content]:
 
 def _forest_row(view: View, row: Row) -> ForestRow:
     interval = f"{numbers.number(row['c_index'])} ({numbers.number(row['ci_low'])}–{numbers.number(row['ci_high'])})"
-    gain = "" if pd.isna(row["gain"]) else f"{row['gain']:+.3f} (p = {numbers.probability(row['gain_p_holm'])})"
+    gain = "" if pd.isna(row["gain"]) else f"{row['gain']:+z.3f} (p = {numbers.probability(row['gain_p_holm'])})"
     return ForestRow(
         (_title(row["features"]), numbers.count(row["n"]), numbers.count(row["events"])),
         (interval, gain),
@@ -103,7 +105,8 @@ def performance(view: View) -> Body:
         rows, axis, heading, ("Model", "n", "Events"), ("C (95% CI)", "Gain over clinical"), footnote
     )
     methods = METHODS.format(splits=summary["splits"].max()) + (
-        " Harrell's C is the mean over splits. Intervals and p are from the corrected resampled t-test (Nadeau and Bengio "
+        " Harrell's C is the mean over splits. Intervals and p are from the corrected "
+        "resampled t-test (Nadeau and Bengio "
         "2003), with Holm's correction over models. Gains are over a clinical model refitted on the same patients."
     )
     return Body(
@@ -129,7 +132,9 @@ def risk_groups(view: View) -> Body:
     found, row = risk_curves(cohort, models, features), summary.loc[features]
     own_test = f"held-out C-index {row['c_index']:.2f}, resampled p = {numbers.probability(row['p'])}"
     explanation = "Each patient's risk is the mean prediction of the models that never saw them, split at the median."
-    caution = "Groups from cross-validation make the log-rank p unreliable, and the interval approximate. Judge by the C-index."
+    caution = (
+        "Groups from cross-validation have no valid log-rank p, and their interval is widened. Judge by the C-index."
+    )
     return Body(
         exhibit=curves_exhibit(
             found,

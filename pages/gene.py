@@ -123,7 +123,7 @@ def forest(view: View) -> Body:
     starters = [
         c.name for c in view.cohorts if c.manifest.origin == "starter" and c.name not in {s.name for s in shown}
     ]
-    partial = [
+    partial: Content = [
         f"{numbers.listed(starters)}: no result. {STARTER_HINT} ",
         html.A("Where to get full cohorts", href="/methods#full-cohorts"),
     ]

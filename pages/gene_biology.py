@@ -28,7 +28,8 @@ def normal_tissue(view: View) -> Body:
     title = f"{feature} {kind.noun} in normal tissue and tumours"
     scales = sorted({tissues.cohort.manifest.layers[kind.name].scale for tissues in found})
     methods = (
-        f"{feature} {kind.noun} as {numbers.listed(scales)}. Boxes show quartiles, and whiskers reach 1.5 interquartile "
+        f"{feature} {kind.noun} as {numbers.listed(scales)}. Boxes show quartiles, and "
+        "whiskers reach 1.5 interquartile "
         "ranges. With ten or more matched pairs, p is from the Wilcoxon signed-rank test; otherwise from the "
         "Mann-Whitney test. p is not corrected, and levels are not comparable between cohorts."
     )
@@ -49,7 +50,10 @@ def normal_tissue(view: View) -> Body:
     y_title = f"{kind.title}, log2" if kind.name in ("expression", "mirna") else kind.title
     return Body(
         exhibit=Exhibit(
-            tissue_figure(found, [title], y_title), f"Box plots of {title}", methods, [t.cohort for t in found]
+            tissue_figure(found, [title, "Levels are not comparable between cohorts; p is not corrected"], y_title),
+            f"Box plots of {title}",
+            methods,
+            [t.cohort for t in found],
         ),
         below=html.Details([html.Summary("The tests"), table(tests, columns)]),
         numbers=pd.concat(values),
@@ -67,7 +71,10 @@ def mutations(view: View) -> Body:
     found = spectrum([view.store.cohort(chosen)] if chosen else view.cohorts, gene_of(view))
     names = [cohort.name for cohort in found.cohorts]
     where = numbers.listed(names) if len(names) < 5 else f"{len(names)} cohorts"
-    share = f"Mutated in {found.mutated:,} of {found.sequenced:,} sequenced patients ({found.mutated / found.sequenced:.1%})"
+    share = (
+        f"Mutated in {found.mutated:,} of {found.sequenced:,} sequenced patients "
+        f"({found.mutated / found.sequenced:.1%})"
+    )
     unplaced = int(found.calls["residue"].isna().sum())
     heading = [
         f"{found.gene} mutations in {where}",

@@ -24,13 +24,17 @@ from pages.panel import Body, Page, Panel
 from pages.view import View, adjust_control, endpoint_control, unit_control
 
 MPS_METHODS = (
-    "Module perturbation scores (Santhanam et al., Cell Genomics 2023;3:100262) are the signed mutual information between "
+    "Module perturbation scores (Santhanam et al., Cell Genomics 2023;3:100262) are "
+    "the signed mutual information between "
     "membership of the set (MSigDB 7.5.1) and ten bins of a patient's gene z-scores, as a z-score against random sets."
 )
 CGES_METHODS = (
-    "Composite gene expression scores (Genes 2022;13:862) weight each gene of the set (MSigDB 7.5.1) by its Cox score z. "
-    "Hazard ratios compare patients above and below the median of scores from five repeats of five-fold cross-validation; "
-    "their intervals are approximate. p is from a permutation test that refits the weights in each shuffle."
+    "Composite gene expression scores (Genes 2022;13:862) weight each gene of the set "
+    "(MSigDB 7.5.1) by its Cox score z. "
+    "Hazard ratios compare patients above and below the median of scores from five "
+    "repeats of five-fold cross-validation; "
+    "their intervals are widened by √2 for the cross-validation. p is from a permutation test "
+    "that refits the weights in each shuffle."
 )
 
 
@@ -131,7 +135,10 @@ def _forest(view: View, method: Method) -> Body:
     if is_mps:
         filled = f"a prognostic module (q ≤ {pcm.MAX_Q}); p is the continuous score's"
         figure = cohort_forest(rows, [title], "Hazard ratio per SD of MPS", href, filled=filled, pooled=pooled)
-        methods = f"{MPS_METHODS} {COX_METHODS}, per SD of the score, {adjusted}. q is that of the three-fold PCM procedure, repeated on {pcm.N_SHUFFLES} shuffles of the outcome."
+        methods = (
+            f"{MPS_METHODS} {COX_METHODS}, per SD of the score, {adjusted}. q is that of the three-fold PCM "
+            f"procedure, repeated on {pcm.N_SHUFFLES} shuffles of the outcome."
+        )
         extra = Column(
             "Paper's criteria", lambda row: {True: "met", False: "not met"}.get(row["published_criteria"], "")
         )
@@ -192,7 +199,10 @@ def mps_curves(view: View) -> Body:
     facts = (
         (
             "Groups",
-            f"{n_shown:,} of {len(curves.patients):,} patients have the set clearly up or down, from {found.genes:,} measured genes.",
+            (
+                f"{n_shown:,} of {len(curves.patients):,} patients have the set clearly up or down, "
+                f"from {found.genes:,} measured genes."
+            ),
         ),
         (
             "Better than random?",
@@ -209,11 +219,17 @@ def mps_curves(view: View) -> Body:
 
 def cges_curves(view: View) -> Body:
     curves, row = composite_curves(_cohort(view), _number(view), CurveOptions(view.endpoint, view.adjust), queued)
-    own_test = f"permutation p = {numbers.probability(row['p'])} from {row['permutations']:,} shuffles; q = {numbers.probability(row['q'])}"
+    own_test = (
+        f"permutation p = {numbers.probability(row['p'])} from {row['permutations']:,} "
+        f"shuffles; q = {numbers.probability(row['q'])}"
+    )
     facts = (
         (
             "Groups",
-            f"Each patient is scored on {row['genes']:,} genes with weights fitted on other patients, then split at the median.",
+            (
+                f"Each patient is scored on {row['genes']:,} genes with weights fitted on other "
+                "patients, then split at the median."
+            ),
         ),
         (
             term("enrichment", "Enrichment"),

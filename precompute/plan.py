@@ -36,7 +36,8 @@ def make_plan(cohorts: Sequence[Cohort], stages: Sequence[str] = (), endpoints: 
         raise AnalysisError(f"There is no stage called “{unknown[0]}”. The stages are {', '.join(STAGES)}.")
     for endpoint in set(endpoints) - {"all"}:
         require_endpoint(endpoint, cohorts)
-    possible, skipped = {}, {}
+    possible: dict[str, Recipe] = {}
+    skipped: dict[str, None] = {}
     for stage in filter(lambda stage: stage in stages or not stages, STAGES):
         for cohort in cohorts:
             for recipe in (r for endpoint in _endpoints(cohort, endpoints) for r in STAGES[stage](cohort, endpoint)):

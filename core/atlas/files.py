@@ -60,4 +60,4 @@ def publish(draft: Path, target: Path) -> None:
         with path.open("rb+") as file:
             os.fsync(file.fileno())
     private_folder(target.parent)
-    os.replace(draft, target)
+    draft.replace(target)

@@ -18,6 +18,7 @@ from core.stats.log_rank import log_rank_many
 from core.stats.multiplicity import permutation_p, permutation_q
 from core.stats.outcome import Outcome, stratified_folds
 from core.stats.parallel import Progress, chunks, parallel_map, part, silent
+from core.stats.resampling import cross_validated_limit
 from core.stats.score_test import score_z
 
 MIN_SET_SIZE = 3
@@ -76,7 +77,7 @@ def _ordered_split(linear: Floats, cut: Floats, orders: Ints) -> Labels:
 def fitted_scores(study: Study, sets: SetIndex) -> Floats:
     """The paper's score, sets × patients, with weights fitted on these same patients."""
     weights = study.weights()[:, 0]
-    linear = np.stack([weights[sets[number]] @ study.z[sets[number]] for number in range(len(sets))])
+    linear = sets.means(weights[:, None] * study.z) * sets.sizes[:, None]
     scores: Floats = expit(linear - np.median(linear, axis=1, keepdims=True))
     return scores
 
@@ -133,4 +134,6 @@ def screen(study: Study, sets: SetIndex, progress: Progress = silent) -> pd.Data
         scores = held_out_scores(study, sets)
     high = scores > np.median(scores, axis=1, keepdims=True)
     ratios = cox_scan(high, study.outcome, study.covariates, grouped=True, progress=part(progress, 0.9, 1))
+    for limit in ("ci_low", "ci_high"):
+        ratios[limit] = cross_validated_limit(ratios["hr"], ratios[limit])
     return pd.concat([ratios[["n", "events", "hr", "ci_low", "ci_high", "note"]], tests], axis=1)

@@ -45,7 +45,7 @@ def effect_of(
     everyone = np.arange(len(outcome))
     row = scan_features(values[None], everyone, outcome, covariates, adjust=adjust, grouped=grouped).iloc[0]
     terms = np.vstack([design(covariates, adjust).terms, values])
-    known = ~np.isnan(terms).any(axis=0)
+    known = np.isnan(terms).sum(axis=0) == 0
     hazards_p = detectable = np.nan
     if not np.isnan(row["hr"]):
         hazards_p = proportional_hazards_p(fit_cox(terms[:, known], outcome[known]))

@@ -51,8 +51,7 @@ class Design:
 
     @property
     def complete(self) -> Bools:
-        known: Bools = ~np.isnan(self.terms).any(axis=0)
-        return known
+        return np.isnan(self.terms).sum(axis=0) == 0
 
 
 def design(covariates: pd.DataFrame, names: Sequence[str]) -> Design:

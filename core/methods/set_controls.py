@@ -22,7 +22,7 @@ SEED = 2011
 def random_set_tests(z: Floats, columns: Ints, outcome: Outcome, progress: Progress = silent) -> pd.DataFrame:
     """The `genes` and Cox `p` of random sets, scored by MPS."""
     random = np.random.default_rng(SEED)
-    sizes = np.repeat(RANDOM_SIZES[2 * RANDOM_SIZES <= len(z)], N_RANDOM_SETS)
+    sizes = np.repeat(RANDOM_SIZES[len(z) >= 2 * RANDOM_SIZES], N_RANDOM_SETS)
     sets = SetIndex.of([random.choice(len(z), size, replace=False) for size in sizes])
     scores = mps.module_scores(z, sets, mps.null_for(sizes, len(z)), progress)
     return pd.DataFrame({"genes": sizes, "p": cox_scan(scores, outcome, patients=columns)["p"]})

@@ -21,6 +21,7 @@ from core.methods.comparison import (
 from core.methods.covariates import is_categorical
 from core.methods.grouping import Cutoff, Grouping
 from core.stats.arrays import Bools, Floats
+from core.stats.resampling import cross_validated_limit
 
 MIN_SUBGROUP = 10
 
@@ -107,6 +108,20 @@ def grouped_curves(
         }
     )
     return Curves(cohort, cohort.endpoint(options.endpoint), comparison, None, listed)
+
+
+def held_out_curves(cohort: Cohort, patients: Patients, scores: Floats, noun: str, options: CurveOptions) -> Curves:
+    """The median split of scores that cross-validation gave, with the wider interval that they need."""
+    groups = replace(
+        grouping.by_value(scores, patients.outcome),
+        labels=(f"Low {noun}", f"High {noun}"),
+        description=f"split at the median of {noun}s from models fitted without them",
+    )
+    curves = grouped_curves(cohort, patients, scores, groups, options)
+    effect = curves.comparison.effect
+    assert effect is not None
+    low, high = (cross_validated_limit(effect.hr, limit) for limit in (effect.ci_low, effect.ci_high))
+    return replace(curves, comparison=replace(curves.comparison, effect=replace(effect, ci_low=low, ci_high=high)))
 
 
 def _continuous_curves(

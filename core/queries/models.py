@@ -1,6 +1,6 @@
 """How well the survival models predict, and their risk groups."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,12 @@ import pandas as pd
 from core.atlas.cohort import Cohort
 from core.atlas.results import Result
 from core.errors import AnalysisError, PendingError
-from core.methods.grouping import by_value
 from core.methods.models import TEST_SHARE
-from core.queries.curves import CurveOptions, Curves, grouped_curves
+from core.queries.curves import CurveOptions, Curves, held_out_curves
 from core.queries.fetching import Fetch, Gathering
 from core.recipes.predictions import Predictions, model_recipes
-from core.stats.concordance import resampled_t_test
 from core.stats.multiplicity import holm
+from core.stats.resampling import resampled_t_test
 
 METHOD = "lasso_cox"
 COLUMNS = [
@@ -111,9 +110,4 @@ def risk_curves(cohort: Cohort, models: Models, features: str) -> Curves:
     patients, values = patients[~np.isnan(values)], values[~np.isnan(values)]
     if np.mean(values == 0) > 0.5:
         raise AnalysisError("This model mostly selects no feature, so it does not tell patients apart. Try another.")
-    groups = replace(
-        by_value(values, patients.outcome),
-        labels=("Low risk", "High risk"),
-        description="split at the median of risks predicted by models fitted without them",
-    )
-    return grouped_curves(cohort, patients, values, groups, CurveOptions(models.endpoint))
+    return held_out_curves(cohort, patients, values, "risk", CurveOptions(models.endpoint))

@@ -30,7 +30,7 @@ def normals_feature(
         for cohort in _with_normals(cohorts, name):
             features = cohort.layer(name).features
             if names := features.loc[features["gene"].to_numpy() == gene, "feature"].tolist():
-                return LAYERS[name], feature if feature in names else names[0]
+                return LAYERS[name], feature if feature and feature in names else names[0]
     return LAYERS["expression"], gene
 
 

@@ -12,9 +12,9 @@ from core.atlas.gene_sets import CATALOGUE, gene_sets
 from core.errors import AnalysisError, PendingError
 from core.methods import cges, mps, pcm, set_controls
 from core.methods.comparison import Effect, effect_of
-from core.methods.grouping import Grouping, by_value
+from core.methods.grouping import Grouping
 from core.methods.set_index import SetIndex
-from core.queries.curves import Curves, CurveOptions, grouped_curves
+from core.queries.curves import CurveOptions, Curves, grouped_curves, held_out_curves
 from core.queries.fetching import Fetch, Gathering, NotStoredError
 from core.queries.genes import Profile, short_reason, with_cohort_facts
 from core.recipes.composites import CompositeScreen, Signatures
@@ -180,10 +180,4 @@ def composite_curves(cohort: Cohort, number: int, options: CurveOptions, fetch: 
     _require_scored(row := fetch(recipe).row(number), cohort, cges.MIN_SET_SIZE)
     expression = usable_expression(cohort, genes=gene_sets(recipe.store).members(number))
     (scores,) = cges.held_out_scores(recipe.study(expression), SetIndex.of([np.arange(len(expression.genes))]))
-    patients = recipe.selection()[0]
-    groups = replace(
-        by_value(scores, patients.outcome),
-        labels=("Low score", "High score"),
-        description="split at the median of scores fitted without them",
-    )
-    return grouped_curves(cohort, patients, scores, groups, options), row
+    return held_out_curves(cohort, recipe.selection()[0], scores, "score", options), row

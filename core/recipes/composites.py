@@ -66,6 +66,8 @@ class CompositeScreen(Composite):
     def compute(self, progress: Progress) -> Contents:
         expression = usable_expression(self.cohort)
         sets = self.measured(expression.genes, cges.MIN_SET_SIZE)
+        if not len(sets.index):
+            return {"table": sets.none_testable(["p", "q"])}
         table = pd.concat(
             [
                 cges.screen(self.study(expression), sets.index, part(progress, 0, 0.95)),

@@ -126,6 +126,8 @@ class PrognosticModules(ModuleSurvival):
         scores = self.scores.get(part(progress, 0, 0.1)).array("scores")
         expression, patients = self.background(), self.patients
         sets = self.measured(expression.genes, mps.MIN_SET_SIZE)
+        if not len(sets.index):
+            return {"table": sets.none_testable(["q", "published_criteria", "group_size", "log_rank_chi2"])}
         folded = pcm.score_folds(
             expression.values[:, patients.columns],
             sets.index,
@@ -150,7 +152,9 @@ class ModuleControls(ModuleSurvival):
         z = standardise(expression.values)
         hallmarks = gene_sets(self.store, "H")
         index = hallmarks.among(expression.genes)
-        markers = [index[number] for number in np.flatnonzero(hallmarks.table["set"].isin(set_controls.PROLIFERATION))]
+        markers = [
+            index[number] for number in np.flatnonzero(hallmarks.table["set"].isin(set_controls.PROLIFERATION)).tolist()
+        ]
         return {
             "table": set_controls.random_set_tests(z, patients.columns, patients.outcome, progress),
             "proliferation": set_controls.proliferation_score(z, np.unique(np.concatenate(markers))),

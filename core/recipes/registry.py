@@ -25,7 +25,9 @@ RECIPES: tuple[type[Recipe], ...] = (
 
 
 def rebuild(store: Store, description: dict[str, Any]) -> Recipe:
-    arguments = {name: tuple(value) if isinstance(value, list) else value for name, value in description.items()}
+    arguments: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in description.items()
+    }
     kind, cohort = arguments.pop("kind"), store.cohort(arguments.pop("cohort"))
     recipe = {recipe.kind: recipe for recipe in RECIPES}[kind](cohort, **arguments)
     recipe.check()

@@ -52,9 +52,12 @@ class MeasuredSets:
     large_enough: Bools
     index: SetIndex
 
+    def none_testable(self, columns: list[str]) -> pd.DataFrame:
+        return self.table(pd.DataFrame({"prognostic": pd.Series(dtype=bool), **dict.fromkeys(columns, np.empty(0))}))
+
     def table(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Spread a row for each tested set over all the sets, and say why the others have none."""
-        rows = rows.astype({name: "Int64" for name in rows.select_dtypes("integer")})
+        rows = rows.astype(dict.fromkeys(rows.select_dtypes("integer"), "Int64"))
         spread = rows.set_axis(np.flatnonzero(self.large_enough)).reindex(range(len(self.names)))
         for name in rows.select_dtypes(bool):
             spread[name] = spread[name].eq(True)

@@ -105,7 +105,7 @@ def _note(row: list[float]) -> str:
             return "the outcomes separate completely: one-sided limit"
         case cox_kernel.COLLINEAR:
             return "carries no information beyond the covariates and follow-up"
-    return "the model did not converge"
+    return "the model has no stable fit: a few extreme values decide it"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ STATUS, N, EVENTS, N_EXPOSED, EVENTS_EXPOSED, SD, COEF, SE, CHI2, LOW, HIGH = ra
 
 Z_95 = 1.959963984540054
 MAX_STEP = 4.0
+# A limit beyond this comes from one or two wild values, and is no estimate.
+MAX_LOG_RATIO = 30.0
 
 
 @kernel
@@ -277,5 +279,9 @@ def scan(features: Floats, order: Ints, time: Floats, event: Bools, covariates: 
             sets = risk_sets(kept_time, kept_event) if n_missing else complete_sets
             null_beta, null_loglik = _null_model(design, sets) if n_missing else complete_null
             status = _fit_last_term(design, sets, null_beta, null_loglik, grouped, rows[feature])
+        if abs(rows[feature, LOW]) > MAX_LOG_RATIO or abs(rows[feature, HIGH]) > MAX_LOG_RATIO:
+            status = NOT_CONVERGED
+            for field in range(COEF, len(FIELDS)):
+                rows[feature, field] = np.nan
         rows[feature, STATUS] = status
     return rows

@@ -31,11 +31,11 @@ class Curve:
 
     @property
     def median(self) -> float:
-        """NaN when not reached. A curve that rests on one half gives the middle of that stretch, as in R."""
+        """NaN when not reached. A curve that rests on one half and then falls gives the middle of the rest, as in R."""
         reached, passed = (np.flatnonzero(self.survival < 0.5 + margin) for margin in (1e-9, -1e-9))
         if not len(reached):
             return np.nan
-        return float(self.time[reached[0]] + self.time[passed[0] if len(passed) else -1]) / 2
+        return float(self.time[reached[0]] + self.time[passed[0] if len(passed) else reached[0]]) / 2
 
 
 def kaplan_meier(outcome: Outcome) -> Curve:

@@ -94,6 +94,8 @@ def read_clinical(path: Path, config: Config, report: Report) -> Clinical:
     table = read_table(path)
     if len(table.columns[0]) > MAX_PATIENTS:
         raise InputError(f"{table.source} has {len(table.columns[0]):,} rows; the limit is {MAX_PATIENTS:,}.")
+    if table.short_rows:
+        report.understood.append(f"{table.source}: short rows end in missing values ({examples(table.short_rows)})")
     id_column = _id_column(table, config)
     table = _patient_rows(table, id_column, report)
     patients = table.series(id_column).map(patient_of)

@@ -35,7 +35,10 @@ STEMS = {
 # Columns that name no endpoint are read as overall survival, when nothing else is.
 BARE_TIME_STEMS = ("", "survival", "surv", "follow up", "followup", "fu")
 BARE_STATUS_STEMS = (*BARE_TIME_STEMS, "vital", "death", "dead", "died", "deceased")
-EVENT_LABELS = r"1|true|yes|dead|died|death|deceased|event|dead with tumor|progress(ed|ion)|recur(red|rence)(/progressed)?|relapsed?"
+EVENT_LABELS = (
+    r"1|true|yes|dead|died|death|deceased|event|dead with tumor"
+    r"|progress(ed|ion)|recur(red|rence)(/progressed)?|relapsed?"
+)
 CENSORED_LABELS = r"0|false|no|alive|living|censored|no event|disease ?free|alive or dead tumor free"
 MAX_YEARS = 100
 

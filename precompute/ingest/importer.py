@@ -47,7 +47,8 @@ def find_files(folder: Path, report: Report) -> dict[str, Path]:
             files[role] = path
     if "clinical" not in files:
         raise InputError(
-            f"{folder} has no clinical table (clinical.tsv, .csv, .txt or .xlsx). It holds: {examples(ignored) or 'no such file'}."
+            f"{folder} has no clinical table (clinical.tsv, .csv, .txt or .xlsx). It holds: "
+            f"{examples(ignored) or 'no such file'}."
         )
     report.drop(folder.name, ignored, f"files not named as one of {', '.join(ROLES)}")
     return files

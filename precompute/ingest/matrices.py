@@ -24,7 +24,7 @@ def _numbers(table: Table, columns: list[int], id_column: int) -> tuple[list[int
     """The columns that hold numbers, and those numbers as columns × rows. Stray text among them is refused."""
     values, text = to_numbers(table, columns)
     text[:, np.array(table.text(id_column)) == table.header[id_column]] = False  # a repeated header
-    numeric = ~np.isnan(values).all(axis=1)
+    numeric = np.isfinite(values).sum(axis=1) > 0
     if len(stray := np.argwhere(text & numeric[:, None])):
         column, row = columns[stray[0][0]], stray[0][1]
         raise InputError(
@@ -43,6 +43,11 @@ def _starts_with_row_numbers(table: Table) -> bool:
 
 def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], list[str], Floats]:
     """Feature names, sample names, and features × samples."""
+    if table.short_rows:
+        raise InputError(
+            f"{table.source} seems cut off or damaged: the rows {examples(table.short_rows)} have fewer cells than the "
+            "header. Write a missing value as NA."
+        )
     across = roster.share_known(table.header[1:])
     id_column = int(_starts_with_row_numbers(table))
     names = table.text(id_column)

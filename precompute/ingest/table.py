@@ -26,12 +26,16 @@ NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are trimmed text; wholly empty rows, and empty columns without a heading, are gone."""
+    """Cells are trimmed text; wholly empty rows, and empty columns without a heading, are gone.
+
+    `short_rows` names the rows that had fewer cells than the header, and were filled up with empty ones.
+    """
 
     source: str
     header: list[str]
     columns: list[pa.ChunkedArray]
     delimiter: str
+    short_rows: list[str]
 
     def text(self, column: int) -> list[str]:
         cells: list[str] = self.columns[column].to_pylist()
@@ -110,43 +114,44 @@ def read_table(path: Path) -> Table:
         if len(header) > MAX_COLUMNS:
             raise InputError(f"{path.name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
         rows = text.split("\n", head[at][1])[-1] if body else ""
-        columns = _read_rows(path.name, rows, delimiter, len(header))
+        columns, short_rows = _read_rows(path.name, rows, delimiter, len(header))
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(f"{path.name} cannot be read as a table ({str(error)[:200]}).") from error
     used = [i for i, column in enumerate(columns) if header[i] or pc.any(pc.not_equal(column, "")).as_py()]
-    return Table(path.name, [header[i] for i in used], [columns[i] for i in used], delimiter)
+    return Table(path.name, [header[i] for i in used], [columns[i] for i in used], delimiter, short_rows)
 
 
-def _read_rows(source: str, rows: str, delimiter: str, width: int) -> list[pa.ChunkedArray]:
+def _read_rows(source: str, rows: str, delimiter: str, width: int) -> tuple[list[pa.ChunkedArray], list[str]]:
     if not rows.strip():
         raise InputError(f"{source} has a header but no rows.")
-    names, ragged = [str(column) for column in range(width)], []
+    names = [str(column) for column in range(width)]
+    ragged: list[list[str]] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        if not row.text.startswith("#"):
+            ragged.extend(csv.reader([row.text], delimiter=delimiter, skipinitialspace=True))
+        return "skip"
+
     table = pyarrow.csv.read_csv(
         pa.BufferReader(rows.encode()),
         pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 25, use_threads=False),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values='"' in rows,
-            invalid_row_handler=lambda row: ragged.append(row.text) or "skip",  # type: ignore[func-returns-value]
-        ),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in rows, invalid_row_handler=set_aside),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
-    if mended := [_mend(source, line, delimiter, width, rows) for line in ragged if not line.startswith("#")]:
-        table = pa.concat_tables([table, pa.table(list(map(list, zip(*mended, strict=True))), names=names)])
-    columns = [pc.utf8_trim(column, ' \t\u00a0\u200b"') for column in table.columns]
-    filled = np.zeros(len(table), dtype=bool)
+    # Editors drop or add empty cells at the end of a row. A filled one means that values have shifted.
+    if long := next((cells for cells in ragged if "".join(cells[width:]).strip()), None):
+        raise InputError(f"{source}: the row “{long[0][:40]}” has {len(long)} cells, but the header has {width}.")
+    if ragged:
+        mended = zip(*((cells + [""] * width)[:width] for cells in ragged), strict=True)
+        table = pa.concat_tables([table, pa.table(list(map(list, mended)), names=names)])
+    short_rows = [cells[0] for cells in ragged if len(cells) < width and "".join(cells[1:]).strip()]
+    return _without_empty_rows([pc.utf8_trim(column, ' \t\u00a0\u200b"') for column in table.columns]), short_rows
+
+
+def _without_empty_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    filled = np.zeros(len(columns[0]), dtype=bool)
     for column in columns:
         filled |= pc.not_equal(column, "").to_numpy()
         if filled.all():
             return columns
     return [column.filter(pa.array(filled)) for column in columns]
-
-
-def _mend(source: str, line: str, delimiter: str, width: int, rows: str) -> list[str]:
-    """Editors drop or add empty cells at the end of a row. Anything else would shift values between columns."""
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    if any(cell.strip() for cell in cells[width:]):
-        raise InputError(f"{source}: the row “{line[:40]}…” has {len(cells)} cells, but the header has {width}.")
-    if 1 < len(cells) < width and rows.endswith(line) and width > 50:
-        raise InputError(f"{source} seems cut off: its last row has {len(cells)} of {width} cells.")
-    return (cells + [""] * width)[:width]

@@ -62,7 +62,7 @@ def _recognise(layer: str, values: Floats) -> str | None:
     known = values[~np.isnan(values)]
     low, high, whole = known.min(), known.max(), bool((known == np.round(known)).all())
     if layer in ("methylation", "immune"):
-        return UNITS[layer][0 if 0 <= low and high <= 1 else 1]
+        return UNITS[layer][0 if low >= 0 and high <= 1 else 1]
     if layer == "arms":
         return "calls" if whole else "log2_ratio"
     if layer == "copy_number":

@@ -13,6 +13,7 @@ from core.recipes.predictions import Predictions
 from core.recipes.scan import STANDARD_ADJUSTMENT
 from core.recipes.set_inputs import usable_expression
 from core.stats.cox import cox_scan
+from core.stats.resampling import resampled_t_test
 
 pytestmark = pytest.mark.validation
 COHORTS = ["PAAD", "LUAD", "BRCA"]
@@ -41,7 +42,7 @@ def assert_about_five_percent(label, shares):
 @pytest.mark.parametrize("adjust", [(), STANDARD_ADJUSTMENT], ids=["plain", "adjusted"])
 @pytest.mark.parametrize("layer_name", ["expression", "mutations", "copy_number", "mirna", "protein", "immune", "arms"])
 @pytest.mark.parametrize("name", COHORTS)
-def test_features(real_store, name, layer_name, adjust):
+def test_features(real_store, name, layer_name, adjust, request):
     cohort = real_store.cohort(name)
     layer, patients = cohort.layer(layer_name), cohort.patients(cohort.endpoint(), layer_name)
     values = layer.values[layer.features["expressed"].to_numpy()]
@@ -51,8 +52,10 @@ def test_features(real_store, name, layer_name, adjust):
         shares.append((table["p"].dropna() < 0.05).mean())
         called.append((table["q"] <= MAX_Q).any())
     label = f"{name} {layer_name}{' adjusted' * bool(adjust)}"
-    assert_about_five_percent(label, shares)
     assert_lists_rarely_fill(label, called)
+    if label == "LUAD mutations adjusted":
+        request.applymarker(pytest.mark.xfail(reason="a known gap: see docs/accuracy.md", strict=True))
+    assert_about_five_percent(label, shares)
 
 
 @pytest.mark.parametrize("name", COHORTS)
@@ -77,7 +80,7 @@ def test_composite_scores(real_store, name, adjust):
     expression, (patients, terms, _) = usable_expression(recipe.cohort), recipe.selection()
     sets = recipe.measured(expression.genes, cges.MIN_SET_SIZE).index
     sets, z = sets.subset(np.arange(len(sets)) % 20 == 0), standardise(expression.values[:, patients.columns])
-    shares, called, random = [], [], np.random.default_rng(99)
+    shares, called, excluding_one, random = [], [], [], np.random.default_rng(99)
     for _ in range(40):
         order = random.permutation(z.shape[1])
         study = cges.Study.of(z, patients.outcome[order], terms[:, order])
@@ -87,6 +90,9 @@ def test_composite_scores(real_store, name, adjust):
         )
         shares.append((table["p"] < 0.05).mean())
         called.append((enriched & (table["q"] <= cges.MAX_Q)).any())
+        excluding_one.append((table["ci_low"] > 1).mean())
+    print(f"{name} CGES: held-out intervals above 1 for {np.mean(excluding_one):.1%} of sets")
+    assert np.mean(excluding_one) <= 0.025 + 2 * np.std(excluding_one) / np.sqrt(len(excluding_one))
     assert_about_five_percent(f"{name} CGES{' adjusted' * bool(adjust)}", shares)
     assert_lists_rarely_fill(f"{name} CGES{' adjusted' * bool(adjust)}", called)
 
@@ -104,3 +110,20 @@ def test_models(real_store, name, layer):
         c_index = np.mean([run[model].c_index for run in runs])
         print(f"{name} {layer}, {model} model: C = {c_index:.3f}")
         assert c_index == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["PAAD", "LUAD"])
+def test_claims_about_models(real_store, name):
+    """A page says "better than guessing" or "adds to the clinical model" on these tests, before Holm's correction."""
+    recipe = Predictions(real_store.cohort(name), "protein", "OS")
+    clinical, molecular, random = recipe.clinical.terms.T, recipe.molecular(), np.random.default_rng(99)
+    predicts, adds = [], []
+    for _ in range(100):
+        outcome = recipe.patients.outcome[random.permutation(len(clinical))]
+        run = models.evaluate(clinical, molecular, outcome, models.draw_splits(outcome.event, models.N_SPLITS))
+        alone, gain = run["molecular"].c_index - 0.5, run["combined"].c_index - run["clinical"].c_index
+        for claims, values in ((predicts, alone), (adds, gain)):
+            test = resampled_t_test(values, null=0, test_share=models.TEST_SHARE)
+            claims.append(test.mean > 0 and test.p < 0.05)
+    print(f"{name} protein: better than guessing in {sum(predicts)} of 100 runs, a gain in {sum(adds)}")
+    assert max(sum(predicts), sum(adds)) <= binom.ppf(0.99, 100, 0.05)

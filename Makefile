@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# Other interpreters for `make validate`, as commands or paths.
+OTHER_PYTHONS ?= python3.12 python3.13
+
+.PHONY: run test validate benchmark lock
+
+run: $(VENV)/installed
+	$(BIN)/prognomap serve $(ARGS)
+
+test: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python tests/browser/driving.py
+	$(BIN)/pytest
+
+validate: $(VENV)/installed-dev
+	$(BIN)/pytest -m validation -s
+	set -e; for python in $(OTHER_PYTHONS); do \
+		venv=.venv-$$(basename $$python); \
+		$(MAKE) PYTHON=$$python VENV=$$venv $$venv/installed-dev; \
+		PROGNOMAP_TEST_DATA= $$venv/$(notdir $(BIN))/pytest -q; \
+	done
+
+benchmark: $(VENV)/installed-dev
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[benchmark]"
+	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.product
+
+# Needs uv.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev -o requirements-dev.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -c requirements-dev.txt -o requirements.txt
+
+$(VENV)/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	touch $@

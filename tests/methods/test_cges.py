@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines.statistics import logrank_test
+from numpy.testing import assert_allclose
+
+from core.methods import cges, gsea
+from core.methods.set_index import SetIndex, standardise
+from tests.simulate import block_sets, correlated_expression, shuffled, survival
+
+
+@pytest.fixture(scope="module")
+def data():
+    random = np.random.default_rng(0)
+    expression, factors = correlated_expression(random, 800, 151)
+    return standardise(expression), factors, block_sets(random, 800, 32), survival(random, factors[0], rounding=20)
+
+
+def plain_weight(values, outcome):
+    at_risk = [values[outcome.time >= time] for time in outcome.time[outcome.event]]
+    return (values[outcome.event].sum() - sum(r.mean() for r in at_risk)) / np.sqrt(sum(r.var() for r in at_risk))
+
+
+def test_score_and_statistic_match_a_plain_implementation(data):
+    z, _, sets, outcome = data
+    linear = sum(plain_weight(z[gene], outcome) * z[gene] for gene in sets[1])
+    study, high = cges.Study.of(z, outcome), linear >= np.median(linear)
+    assert_allclose(cges.fitted_scores(study, sets)[1], 1 / (1 + np.exp(np.median(linear) - linear)), rtol=1e-8)
+    theirs = logrank_test(outcome.time[high], outcome.time[~high], outcome.event[high], outcome.event[~high])
+    assert cges.permutation_test(study, sets)["chi2"][1] == pytest.approx(theirs.test_statistic, rel=1e-9)
+
+
+def test_planted_sets_are_found_and_only_q_depends_on_the_others(data):
+    z, _, sets, outcome = data
+    study = cges.Study.of(z, outcome)
+    table, planted = cges.screen(study, sets), np.arange(32) % 8 == 0
+    assert (table["p"][planted] == 1 / 1001).all()
+    assert (table["q"][planted] <= 0.1).all()
+    assert (table["ci_low"][planted] > 1).all()
+    assert set(table["permutations"]) == {100, 1000}
+    alone = cges.screen(study, SetIndex.of([sets[5]]))
+    pd.testing.assert_series_equal(alone.drop(columns="q").iloc[0], table.drop(columns="q").iloc[5], check_names=False)
+
+
+def test_adjusting_for_the_cause_removes_the_claim(data):
+    z, factors, sets, outcome = data
+    table = cges.screen(cges.Study.of(z, outcome, factors[:1]), sets)
+    assert (table["q"] > 0.1).all()
+
+
+def test_shuffled_outcomes_give_uniform_p_and_honest_ratios(data):
+    z, _, sets, outcome = data
+    random = np.random.default_rng(1)
+    tables = [cges.screen(cges.Study.of(z, shuffled(outcome, random)), sets) for _ in range(40)]
+    pooled = pd.concat(tables)
+    assert (pooled["p"] < 0.05).mean() == pytest.approx(0.05, abs=0.025)
+    assert sum((table["q"] <= 0.1).any() for table in tables) <= 8
+    assert np.log(pooled["hr"]).mean() == pytest.approx(0, abs=0.1)
+    assert (pooled["ci_low"] > 1).mean() < 0.025
+
+
+def test_enrichment_is_the_peak_of_the_walk_and_is_calibrated():
+    random = np.random.default_rng(2)
+    statistic = random.exponential(size=500)
+    sets = SetIndex.of(
+        [
+            np.argsort(-statistic)[:40:2],
+            *(random.choice(500, random.integers(3, 80), replace=False) for _ in range(600)),
+        ]
+    )
+    table, ranking = gsea.enrichment(statistic, sets), np.argsort(-statistic)
+    for number in range(20):
+        member = np.isin(ranking, sets[number])
+        walk = np.cumsum(np.where(member, statistic[ranking] / statistic[sets[number]].sum(), -1 / (~member).sum()))
+        assert table["gsea_es"][number] == pytest.approx(walk.max(), abs=1e-12)
+    assert table["gsea_p"][0] == 1 / 2001
+    assert (table["gsea_p"][1:] < 0.05).mean() == pytest.approx(0.05, abs=0.025)
+    assert gsea.enrichment(statistic, SetIndex.of([sets[9]]))["gsea_p"][0] == table["gsea_p"][9]

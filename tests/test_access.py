@@ -1,0 +1,75 @@
+import io
+
+import pandas as pd
+import pytest
+from PIL import Image
+from pypdf import PdfReader
+
+from app import create_app
+from core.atlas.store import Store
+from core.delimited import delimited
+from precompute.ingest.importer import import_folder
+
+NUMBERS = "/export/cancer-survival.csv?subject=LAB"
+SVG = (
+    '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" width="90" height="90">{}</svg>'
+)
+
+
+@pytest.fixture(scope="module")
+def client(lab_store):
+    return create_app(lab_store).server.test_client()
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:8050", 200),
+        ("127.0.0.1", 200),
+        ("[::1]:9", 200),
+        ("example.test", 403),
+        ("localhost.example.test", 403),
+    ],
+)
+def test_the_host_header_is_checked(client, host, status):
+    assert client.get(NUMBERS, headers={"Host": host}).status_code == status
+
+
+@pytest.mark.parametrize(("origin", "status"), [("http://localhost", 200), ("http://example.test", 403), ("null", 403)])
+def test_posts_from_other_origins_are_refused(client, origin, status):
+    assert client.post("/export/pdf", data=SVG.format(""), headers={"Origin": origin}).status_code == status
+
+
+def test_a_token_is_needed_once_and_leaves_the_address(lab_store):
+    visitor = create_app(lab_store, token="right").server.test_client()
+    assert [visitor.get(path).status_code for path in ("/", NUMBERS, "/_dash-layout", "/?token=wröng")] == [403] * 4
+    assert visitor.get("/gene/TP53?token=right&cohort=LAB").location == "http://localhost/gene/TP53?cohort=LAB"
+    assert visitor.get(NUMBERS).status_code == 200
+
+
+def test_a_public_server_hides_imported_cohorts(store, lab_folder):
+    import_folder(store, lab_folder)
+    import_folder(store, lab_folder, name="OPEN", origin="starter")
+    visitor = create_app(Store(store.home, public=True)).server.test_client()
+    refused = visitor.get(NUMBERS, headers={"Host": "example.test"})
+    assert (refused.status_code, refused.text) == (400, "There is no cohort called “LAB”. The cohorts are OPEN.")
+    assert visitor.get(NUMBERS.replace("LAB", "OPEN"), headers={"Host": "example.test"}).status_code == 200
+
+
+def test_the_pdf_converter_reads_no_files(client, tmp_path):
+    Image.new("RGB", (4, 4)).save(picture := tmp_path / "private.png")
+    (words := tmp_path / "private.txt").write_text("confidential")
+    drawing = f'<image width="4" height="4" xlink:href="{picture}"/><text y="20">shown&private;</text>'
+    response = client.post(
+        "/export/pdf", data=f'<!DOCTYPE svg [<!ENTITY private SYSTEM "{words.as_uri()}">]>' + SVG.format(drawing)
+    )
+    page = PdfReader(io.BytesIO(response.data)).pages[0]
+    assert (page.extract_text().strip(), len(page.images)) == ("shown", 0)
+    assert client.post("/export/pdf", data="not a figure").status_code == 400
+
+
+def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers():
+    table = pd.DataFrame(
+        {"=name": ["=1+1", "@x", "MPS-"], "level": pd.Categorical(["+", "a", None]), "z": [-1 / 3, 1e-300, None]}
+    )
+    assert delimited(table) == "'=name,level,z\n'=1+1,'+,-0.3333333333333333\n'@x,a,1e-300\nMPS-,,\n"

@@ -1,0 +1,163 @@
+"""Every panel, drawn without a browser for ordinary and awkward views."""
+
+import json
+import re
+
+import pandas as pd
+import plotly.graph_objects as go
+import pytest
+from plotly.io.json import to_json_plotly
+
+from components import numbers
+from components.theme import BETTER, WORSE
+from core.atlas.store import Store
+from core.errors import AnalysisError
+from core.queries import sets
+from core.queries.curves import CurveOptions
+from core.queries.fetching import computed
+from core.queries.genes import gene_profile
+from core.queries.pooled import pool
+from core.queries.search import find_set, only_match, search
+from core.recipes.predictions import choose_splits
+from core.recipes.recipe import Recipe
+from pages.routing import PANELS, locate, panel_view
+from precompute.ingest.importer import import_folder
+from tests.simulate import PLANTED_SET, write_cohort
+
+
+@pytest.fixture(autouse=True)
+def without_a_worker(monkeypatch):
+    monkeypatch.setattr(Recipe, "get_or_queue", Recipe.get)
+
+
+def draw(store, name, subject, **params):
+    return PANELS[name].body(panel_view(store, PANELS[name], subject, params))
+
+
+def words_of(body):
+    return to_json_plotly([body.lead, body.aside, body.below, body.exhibit and body.exhibit.methods_with_sources])
+
+
+@pytest.mark.parametrize(
+    ("path", "params"),
+    [
+        ("/", {"q": "hypoxia"}),
+        ("/gene/MKI67", {}),
+        ("/gene/MKI67", {"cutoff": "quartiles", "adjust": "age,stage", "subgroup": "stage:IV", "unit": "days"}),
+        ("/gene/MAGEA4", {}),
+        ("/gene/KRAS", {"layer": "mutations", "adjust": "sex"}),
+        ("/gene/BRAF", {"layer": "mutations"}),
+        ("/gene/OR4F5", {"layer": "protein"}),
+        ("/gene/TP53", {"endpoint": "DFI", "sets_page": "999", "sets_sort": "-genes"}),
+        ("/gene/TP53", {"endpoint": "DSS", "cutoff": "value", "sets_find": "[("}),
+        ("/cancer/LAB", {"layer": "mutations", "by": "sex", "model": "clinical+expression"}),
+        ("/cancer/PANEL", {"endpoint": "DFI", "by": "everyone"}),
+        (f"/gene-set/{PLANTED_SET}", {}),
+        ("/gene-set/MT", {"cohort": "PANEL"}),
+    ],
+)
+def test_each_panel_gives_a_valid_figure_or_words(lab_store, path, params):
+    choose_splits(lab_store.cohort("LAB"), 10)
+    page, subject = locate(path)
+    for panel in page.panels:
+        view = panel_view(lab_store, panel, subject, params)
+        try:
+            body = panel.body(view)
+        except AnalysisError as error:
+            assert len(str(error).split()) > 3
+            continue
+        assert not re.search(r"\b(nan|inf|<NA>)\b", words_of(body)), panel.name
+        assert not panel.controls or isinstance(panel.controls(view), list)
+        if body.exhibit:
+            go.Figure(body.exhibit.figure)
+            json.dumps(body.exhibit.figure, allow_nan=False, default=float)
+            assert len(body.numbers)
+
+
+@pytest.mark.parametrize(("gene", "colours"), [("MKI67", [BETTER, WORSE]), ("ESR1", [WORSE, BETTER])])
+def test_the_worse_group_always_has_the_same_colour(lab_store, gene, colours):
+    traces = draw(lab_store, "gene-curves", gene, cohort="LAB").exhibit.figure["data"]
+    assert [trace["line"]["color"] for trace in traces if trace["mode"] == "lines"] == colours
+
+
+def test_the_risk_table_counts_everyone_still_followed(lab_store):
+    body = draw(lab_store, "gene-curves", "TP53", cohort="LAB", layer="mutations", unit="days")
+    cells = [label for label in body.exhibit.figure["layout"]["annotations"] if label["xref"] == "x"]
+    days = {group: rows["days"] for group, rows in body.numbers.groupby("group")}
+    ticks = body.exhibit.figure["layout"]["xaxis"]["tickvals"]
+    assert [int(cell["text"]) for cell in cells] == [
+        (days[g] >= tick).sum() for g in ("Wild type", "Mutated") for tick in ticks
+    ]
+    assert "20 patients, left out of both groups" in words_of(body)
+
+
+def test_set_curves_show_the_stored_numbers(lab_store):
+    cohort, number = lab_store.cohort("LAB"), find_set(lab_store, PLANTED_SET)
+    curves, row = sets.composite_curves(cohort, number, CurveOptions(), computed)
+    effect = curves.comparison.effect
+    assert [effect.hr, effect.ci_low, effect.ci_high] == pytest.approx(
+        [row["hr"], row["ci_low"], row["ci_high"]], rel=1e-9
+    )
+    modules, row = (
+        sets.module_curves(cohort, number, CurveOptions(), computed),
+        sets.set_table(cohort, "mps", computed).iloc[number],
+    )
+    assert [modules.curves.continuous.hr, modules.curves.continuous.p] == [row["hr"], row["p"]]
+    assert modules.beaten == 1
+    assert row["prognostic"]
+
+
+def test_pooling_counts_no_patient_twice_and_uses_groups_without_events(store, lab_folder, tmp_path):
+    folders = [
+        lab_folder,
+        *(write_cohort(tmp_path / site, seed=n, n_genes=20, site=site) for n, site in enumerate(("BB", "CC"), 1)),
+    ]
+    cohorts = [*(import_folder(store, folder) for folder in folders), import_folder(store, lab_folder, name="TWIN")]
+    rows = gene_profile(store, "KRAS", cohorts, computed).table.query("layer == 'mutations'")
+    assert rows["hr"].isna().all()
+    assert pool(rows, cohorts)["OS"].n_cohorts == 3
+    assert pool(rows, cohorts)["OS"].hr < 0.3
+    assert pool(rows.assign(endpoint=["OS", "OS", "PFI", "PFI"]), cohorts) == {}
+
+
+def test_markup_in_a_users_file_stays_text_in_figures(tmp_path):
+    folder, store = write_cohort(tmp_path / "TAGS", n_genes=20), Store(tmp_path / "home")
+    clinical = pd.read_csv(folder / "clinical.tsv", sep="\t").assign(arm=["<a href='x'>A</a>", "<b>B"] * 90)
+    clinical.to_csv(folder / "clinical.tsv", sep="\t", index=False)
+    import_folder(store, folder)
+    drawn = json.dumps(draw(store, "cancer-survival", "TAGS", by="arm").exhibit.figure, default=float)
+    assert "&lt;a href" in drawn
+    assert "<a " not in drawn
+    assert "<b>B" not in drawn
+
+
+@pytest.mark.parametrize(
+    ("text", "opens"),
+    [
+        ("mki67", "MKI67"),
+        ("Ki-67", "MKI67"),
+        (" her2 ", "ERBB2"),
+        ("pd-l1", "CD274"),
+        ("RAD1", "RAD1"),
+        ("7157", "TP53"),
+        ("ENSG00000141510.2", "TP53"),
+        ("hallmark hypoxia", PLANTED_SET),
+        ("third", "THIRD"),
+        ("MLL2", None),
+        ("TP5", None),
+    ],
+)
+def test_search_opens_only_what_is_certain(lab_store, text, opens):
+    hits = search(lab_store, text)
+    assert hits
+    assert getattr(only_match(hits, text), "name", None) == opens
+
+
+def test_rounding_never_puts_a_value_on_a_threshold():
+    assert [numbers.probability(p) for p in (0.0504, 0.04996, 0.05, 0.3, 1.234e-7)] == [
+        "0.0504",
+        "0.04996",
+        "0.050",
+        "0.30",
+        "1.2e-7",
+    ]
