@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtrc, erfc
 
 from core.errors import AnalysisError
 from core.stats import cox_kernel
@@ -73,6 +73,8 @@ def cox_scan(
     """
     rows = scan_fields(features, outcome, covariates, grouped=grouped, patients=patients, progress=progress)
     fields = dict(zip(cox_kernel.FIELDS, rows.T, strict=True))
+    notes, unusual = np.full(len(rows), "", dtype=object), fields["status"] != cox_kernel.FITTED
+    notes[unusual] = [_note(row) for row in rows[unusual].tolist()]
     return pd.DataFrame(
         {
             "n": fields["n"].astype(int),
@@ -81,8 +83,8 @@ def cox_scan(
             "ci_low": np.exp(fields["low"]),
             "ci_high": np.exp(fields["high"]),
             "z": fields["coef"] / fields["se"],
-            "p": chdtrc(1, fields["chi2"]),
-            "note": [_note(row) if row[cox_kernel.STATUS] else "" for row in rows.tolist()],
+            "p": erfc(np.sqrt(fields["chi2"] / 2)),
+            "note": notes,
             **{name: fields[name] for name in ("se", "sd", "n_exposed", "events_exposed")},
         }
     )

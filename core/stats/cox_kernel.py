@@ -3,12 +3,17 @@
 A design is terms × patients, and the term under test is its last row.
 """
 
+import math
+
 import numpy as np
+from numpy.typing import NDArray
 
 from core.stats.arrays import Bools, Floats, Ints, kernel
 from core.stats.outcome import MIN_EVENTS, MIN_GROUP
 
-RiskSets = tuple[Ints, Ints, Ints, Floats]
+# Unsigned positions spare every look-up its check for a negative index.
+Positions = NDArray[np.uint32]
+RiskSets = tuple[Positions, Positions, Positions, Floats]
 
 FITTED, FEW_EVENTS, CONSTANT, SMALL_GROUP, ONE_SIDED, COLLINEAR, NOT_CONVERGED = range(7)
 FIELDS = ("status", "n", "events", "n_exposed", "events_exposed", "sd", "coef", "se", "chi2", "low", "high")
@@ -16,6 +21,8 @@ STATUS, N, EVENTS, N_EXPOSED, EVENTS_EXPOSED, SD, COEF, SE, CHI2, LOW, HIGH = ra
 
 Z_95 = 1.959963984540054
 MAX_STEP = 4.0
+MAX_PREDICTOR = 600.0
+EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 # A limit beyond this comes from one or two wild values, and is no estimate.
 MAX_LOG_RATIO = 30.0
 
@@ -26,7 +33,7 @@ def risk_sets(time: Floats, event: Bools) -> RiskSets:
     n_events = 0
     for i in range(len(event)):
         n_events += event[i]
-    patient, start, end = np.empty(n_events, np.int64), np.empty(n_events, np.int64), np.empty(n_events, np.int64)
+    patient, start, end = np.empty(n_events, np.uint32), np.empty(n_events, np.uint32), np.empty(n_events, np.uint32)
     share = np.empty(n_events)
     i = k = 0
     while i < len(time):
@@ -42,34 +49,55 @@ def risk_sets(time: Floats, event: Bools) -> RiskSets:
 
 
 @kernel
+def _exponentials(exponents: Floats, values: Floats, scratch: Floats) -> None:
+    """exp to 14 digits, as a power of two times a short series. Unlike the library's exp, this vectorises."""
+    bits = scratch.view(np.int64)
+    for i in range(len(exponents)):
+        doublings = np.floor(exponents[i] * (1 / math.log(2)) + 0.5)
+        rest, series = exponents[i] - doublings * math.log(2), 0.0
+        for coefficient in EXP_SERIES:
+            series = series * rest + coefficient
+        values[i] = series
+        bits[i] = (np.int64(np.int32(doublings)) + 1023) << 52
+    for i in range(len(exponents)):
+        values[i] *= scratch[i]
+
+
+@kernel
 def expected_events(
     predictor: Floats, sets: RiskSets, weight: Floats, risk: Floats, inverse: Floats, expected: Floats
 ) -> float:
-    """Return the log-likelihood; fill each patient's `risk` and `expected` events and each event's 1/denominator."""
+    """Return the log-likelihood; fill each patient's `risk` and `expected` events and each event's 1/denominator.
+
+    `predictor` is roughly centred. It is clipped in place to where its exponential stays finite.
+    """
     patient, start, end, share = sets
     n = len(predictor)
-    top = predictor[0]
     for i in range(n):
-        top = max(top, predictor[i])
+        predictor[i] = min(max(predictor[i], -MAX_PREDICTOR), MAX_PREDICTOR)
+    _exponentials(predictor, risk, expected)
     total = np.zeros(n + 1)
     running = 0.0
     for i in range(n):
-        risk[i] = np.exp(predictor[i] - top)
         running += risk[i]
         total[i + 1] = running
     hazard = np.zeros(n + 1)
-    loglik = 0.0
+    loglik, product = 0.0, 1.0
     for k in range(len(patient)):
         denominator = (1 - share[k]) * total[end[k]] + share[k] * total[start[k]]
-        loglik += predictor[patient[k]] - top - np.log(denominator)
+        loglik += predictor[patient[k]]
+        product *= denominator
+        if not 1e-40 < product < 1e40:  # one logarithm serves many events
+            loglik -= np.log(product)
+            product = 1.0
         inverse[k] = 1 / denominator
         hazard[end[k]] += weight[k] * (1 - share[k]) * inverse[k]
         hazard[start[k]] += weight[k] * share[k] * inverse[k]
     running = 0.0
-    for i in range(n - 1, -1, -1):
-        running += hazard[i + 1]
-        expected[i] = risk[i] * running
-    return loglik
+    for i in range(n, 0, -1):
+        running += hazard[np.uint32(i)]
+        expected[np.uint32(i - 1)] = risk[np.uint32(i - 1)] * running
+    return loglik - np.log(product)
 
 
 @kernel
@@ -261,7 +289,7 @@ def scan(features: Floats, order: Ints, time: Floats, event: Bools, covariates: 
     for feature in range(len(features)):
         n_missing = 0
         for i in range(n):
-            complete[n_covariates, i] = features[feature, order[i]]
+            complete[n_covariates, i] = features[feature, np.uint32(order[i])]
             n_missing += np.isnan(complete[n_covariates, i])
         design, kept_time, kept_event = complete, time, event
         if n_missing:
