@@ -42,6 +42,9 @@ def ratio_column(heading: str) -> Column:
     return Column(heading, lambda row: numbers.ratio(row["hr"], row["ci_low"], row["ci_high"]), "hr", True, "HR")
 
 
+UNADJUSTED_COLUMN = Column("Unadjusted HR", lambda row: numbers.number(row["hr_unadjusted"]), "hr_unadjusted", True)
+
+
 def table(rows: pd.DataFrame, columns: Sequence[Column], headings: Sequence[Content] = ()) -> Content:
     def align(column: Column) -> str | None:
         return "numeric" if column.numeric else None

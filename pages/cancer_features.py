@@ -8,7 +8,16 @@ from dash import html
 from components import controls, numbers
 from components.curves_view import COX_METHODS
 from components.exhibit import Exhibit
-from components.tables import Column, Row, count_column, p_column, paged_table, ratio_column, text_column
+from components.tables import (
+    UNADJUSTED_COLUMN,
+    Column,
+    Row,
+    count_column,
+    p_column,
+    paged_table,
+    ratio_column,
+    text_column,
+)
 from components.text import Content, address, link, term
 from components.volcano_figure import volcano_figure
 from core.atlas.genes import gene_table
@@ -88,8 +97,7 @@ def feature_table(view: View) -> Body:
         *[count_column("Mutated", "mutated")] * kind.grouped,
         count_column("Events", "events"),
         ratio_column(f"HR, {kind.contrast} (95% CI)"),
-        *[Column("Unadjusted HR", lambda row: numbers.number(row["hr_unadjusted"]), "hr_unadjusted", True)]
-        * bool(view.adjust),
+        *[UNADJUSTED_COLUMN] * bool(view.adjust),
         p_column("p", "p"),
         p_column("q", "q", "q"),
         text_column("Note", "note"),

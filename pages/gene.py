@@ -9,7 +9,7 @@ from components import controls, numbers
 from components.cohort_forest import beside_chance, cohort_forest, directions, forest_table, pooled_words
 from components.curves_view import COX_METHODS, cohort_facts, curves_exhibit, effect_facts, facts_list
 from components.exhibit import Exhibit
-from components.tables import Row, text_column
+from components.tables import UNADJUSTED_COLUMN, Row, text_column
 from components.text import Content, link, term
 from core.atlas.cohort import STARTER_HINT, Cohort
 from core.atlas.genes import gene_table
@@ -133,7 +133,7 @@ def forest(view: View) -> Body:
         below=[
             *pooled_words(pooled),
             html.P(partial, className="small-print") if starters else None,
-            forest_table(rows, href, text_column("Feature", "feature")),
+            forest_table(rows, href, text_column("Feature", "feature"), *[UNADJUSTED_COLUMN] * bool(view.adjust)),
         ],
         numbers=rows[COLUMNS],
         waiting=profile.waiting,

@@ -65,7 +65,7 @@ def to_numbers(table: Table, columns: Sequence[int]) -> tuple[Floats, Bools]:
     distinct = pa.chunked_array([encoded.chunks[-1].dictionary])
     missing = _matches(distinct, MISSING)
     plain = pc.replace_substring(distinct, "\u2212", "-")
-    plain = pc.replace_substring_regex(plain, r"(\d)[ '’\x{a0}\x{202f}](\d{3})", r"\1\2")
+    plain = pc.replace_substring_regex(plain, r"(\d)[ '’](\d{3})", r"\1\2")
     plain = _with_decimal_points(plain, table)
     numeric = pc.and_not(_matches(plain, NUMBER), missing)
     numbers = pc.cast(pc.if_else(numeric, plain, None), pa.float64()).to_numpy()

@@ -14,7 +14,7 @@ from precompute.ingest.covariates import read_covariates
 from precompute.ingest.endpoints import read_endpoints
 from precompute.ingest.report import Report, examples
 from precompute.ingest.samples import BARCODE, patient_of
-from precompute.ingest.table import Table, read_table
+from precompute.ingest.table import SUMMARY_ROW, Table, read_table
 
 PATIENT_HEADINGS = (
     "bcr_patient_barcode",
@@ -61,7 +61,8 @@ def _patient_rows(table: Table, id_column: int, report: Report) -> Table:
     ids = table.series(id_column)
     n_filled = sum(table.series(column) != "" for column in range(len(table.header)))
     repeated_header = ids == table.header[id_column]
-    remarks = (n_filled == 1) & (ids.str.contains(" ") | (ids == ""))
+    remarks = (n_filled == 1) | ids.str.fullmatch(SUMMARY_ROW, case=False)
+    report.drop(table.source, ids[remarks], "rows that hold only a name or a remark, or sum up the others")
     unnamed = (ids == "") & ~remarks
     if unnamed.any():
         report.dropped.append(f"{table.source}: {unnamed.sum():,} rows without a patient id")

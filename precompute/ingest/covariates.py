@@ -69,7 +69,9 @@ def _levelled(table: Table, name: str, columns: list[int], report: Report) -> pd
     """Later columns fill what earlier ones lack, as the clinical stage does for the pathologic."""
     parse, levels = LEVELLED[name]
     cells = [known_text(table.series(column)) for column in columns]
-    parsed = pd.concat([column.map(parse, na_action="ignore").astype(object) for column in cells], axis=1)
+    parsed = pd.concat(
+        [column.str.rstrip(".").map(parse, na_action="ignore").astype(object) for column in cells], axis=1
+    )
     first_known = [next((level for level in row if isinstance(level, str)), None) for row in parsed.to_numpy()]
     merged = pd.Series(first_known, dtype=pd.CategoricalDtype(levels, ordered=name != "sex"))
     if merged.isna().all():  # a scale of its own, such as Dukes' stages or sex as 1 and 2

@@ -12,6 +12,7 @@ from core.atlas.reference import reference_table
 from core.errors import InputError
 from core.stats.arrays import Floats
 from precompute.ingest.report import Report, examples
+from precompute.ingest.table import SUMMARY_ROW
 
 BARE_IDENTIFIER = re.compile(r"ENS[A-Z]*\d+(\.\d+)?(_PAR_Y)?|\d+|\?(\|\d+)?", re.IGNORECASE)
 SPREADSHEET_DATE = re.compile(
@@ -19,7 +20,7 @@ SPREADSHEET_DATE = re.compile(
     r"|\d{4}-\d\d-\d\d.*|\d{1,2}[/.]\d{1,2}[/.]\d{2,4}",
     re.IGNORECASE,
 )
-READ_COUNTERS = re.compile(r"__.*|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE)
+COUNTER_ROWS = re.compile(f"__.*|N_(unmapped|multimapping|noFeature|ambiguous)|{SUMMARY_ROW}", re.IGNORECASE)
 FIT_STATISTICS = re.compile(r"p.?value|correlation|rmse|absolute.score.*|aneuploidy.score", re.IGNORECASE)
 
 

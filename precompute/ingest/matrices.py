@@ -12,7 +12,8 @@ from core.errors import InputError
 from core.stats.arrays import Floats
 from precompute.ingest import units
 from precompute.ingest.cells import to_numbers
-from precompute.ingest.features import READ_COUNTERS, name_features
+from precompute.ingest.clinical import PATIENT_HEADINGS, SAMPLE_HEADINGS
+from precompute.ingest.features import COUNTER_ROWS, name_features
 from precompute.ingest.report import Report, examples
 from precompute.ingest.samples import Roster
 from precompute.ingest.table import Table, read_table
@@ -41,6 +42,20 @@ def _starts_with_row_numbers(table: Table) -> bool:
     return counts_up and len(table.header) > 2 and bool(to_numbers(table, [1])[1].any())
 
 
+def _name_column(table: Table, roster: Roster) -> int:
+    """The first column, unless that holds row numbers or data and the names stand elsewhere."""
+    if (samples := table.find(*PATIENT_HEADINGS, *SAMPLE_HEADINGS)) and roster.share_known(table.text(samples)):
+        return samples
+    if _starts_with_row_numbers(table):
+        return 1
+    if roster.patient(table.header[0]) is None:
+        return 0
+    others = (column for column, heading in enumerate(table.header) if roster.patient(heading) is None)
+    if (named := next((column for column in others if to_numbers(table, [column])[1].any()), None)) is None:
+        raise InputError(f"{table.source} has no column of gene or feature names. Put one first.")
+    return named
+
+
 def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], list[str], Floats]:
     """Feature names, sample names, and features × samples."""
     if table.short_rows:
@@ -49,7 +64,7 @@ def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], 
             "header. Write a missing value as NA."
         )
     across = roster.share_known(table.header[1:])
-    id_column = int(_starts_with_row_numbers(table))
+    id_column = _name_column(table, roster)
     names = table.text(id_column)
     down = roster.share_known(names)
     if not across and not down:
@@ -58,7 +73,11 @@ def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], 
             f"({examples(names, 3)}) are patients of the clinical table. Use the same ids in both files."
         )
     entrez = table.find(*ID_HEADINGS) if across >= down else None
-    others = [column for column in range(id_column + 1, len(table.header)) if column != entrez]
+    others = [
+        column
+        for column in range(_starts_with_row_numbers(table), len(table.header))
+        if column not in (id_column, entrez)
+    ]
     columns, values = _numbers(table, others, id_column)
     report.drop(
         table.source, [table.header[column] for column in set(others) - set(columns)], "columns without numbers"
@@ -93,8 +112,10 @@ def read_matrix(
 ) -> tuple[LayerRecord, Contents] | None:
     names, samples, values = _oriented(read_table(path), roster, report)
     source = path.name
-    measured = ~np.isnan(values).all(axis=1) & np.array([not READ_COUNTERS.fullmatch(name) for name in names], bool)
-    report.drop(source, np.array(names, object)[~measured], "rows that are empty or count unassigned reads")
+    measured = ~np.isnan(values).all(axis=1) & np.array([not COUNTER_ROWS.fullmatch(name) for name in names], bool)
+    report.drop(
+        source, np.array(names, object)[~measured], "rows that are empty, totals, or counts of unassigned reads"
+    )
     names, values = [name for name, kept in zip(names, measured, strict=True) if kept], values[measured]
     # A sample of nothing but zeros is a failed assay; among calls and ratios it is a quiet genome.
     failed = np.isnan(values).all(axis=0) | ((layer in ("expression", "mirna")) & ~np.nan_to_num(values).any(axis=0))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -22,6 +23,9 @@ HEAD_ROWS = 60
 SNIFFED_CHARACTERS = 20_000
 MAX_COLUMNS = 100_000
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
+# Unusual spaces and full-width characters, as pasted from documents.
+LOOKALIKE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000\uff01-\uff5e]")
+SUMMARY_ROW = r"(grand )?totals?:?|sum|mean|average|median"
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ def _spreadsheet_text(path: Path) -> str:
 
 def table_text(path: Path) -> str:
     text = _spreadsheet_text(path) if ".xlsx" in path.name.lower() else read_text(path)
+    text = text if text.isascii() else LOOKALIKE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -145,7 +150,7 @@ def _read_rows(source: str, rows: str, delimiter: str, width: int) -> tuple[list
         mended = zip(*((cells + [""] * width)[:width] for cells in ragged), strict=True)
         table = pa.concat_tables([table, pa.table(list(map(list, mended)), names=names)])
     short_rows = [cells[0] for cells in ragged if len(cells) < width and "".join(cells[1:]).strip()]
-    return _without_empty_rows([pc.utf8_trim(column, ' \t\u00a0\u200b"') for column in table.columns]), short_rows
+    return _without_empty_rows([pc.utf8_trim(column, ' \t\u200b"') for column in table.columns]), short_rows
 
 
 def _without_empty_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
