@@ -53,6 +53,16 @@ def _print(table: "pd.DataFrame") -> None:
     sys.stdout.flush()
 
 
+def _note_unadjusted(table: "pd.DataFrame", requested: tuple[str, ...], cohort: str = "") -> None:
+    tested = table[table["p"].notna()]
+    names = tested.get("cohort", [cohort] * len(tested))
+    for name, adjusted_for in sorted(set(zip(names, tested["adjusted_for"], strict=True))):
+        if lacking := [covariate for covariate in requested if covariate not in adjusted_for.split(",")]:
+            typer.echo(
+                f"{name} is not adjusted for {', '.join(lacking)}: not recorded for half its patients.", err=True
+            )
+
+
 @commands.callback(invoke_without_command=True)
 def root(
     context: typer.Context,
@@ -170,6 +180,7 @@ def gene(
     profile = gene_profile(store, found, chosen, compute_with_progress, endpoint=endpoint, adjust=covariates)
     if profile.table.empty:
         raise AnalysisError(f"{found} is not measured in {cohort or 'any cohort'}.")
+    _note_unadjusted(profile.table, covariates)
     _print(profile.table[[*COLUMNS, "weak_endpoint"]])
 
 
@@ -189,7 +200,10 @@ def scan(
 
     chosen = _store().cohort(cohort)
     layer = layer or next(iter(chosen.manifest.layers), "expression")
-    _print(scan_table(chosen, layer, endpoint, adjustment(_listed(adjust), [chosen]), compute_with_progress))
+    covariates = adjustment(_listed(adjust), [chosen])
+    table = scan_table(chosen, layer, endpoint, covariates, compute_with_progress)
+    _note_unadjusted(table, covariates)
+    _print(table)
 
 
 @commands.command()
@@ -209,11 +223,12 @@ def sets(
 
     chosen = _store().cohort(cohort)
     covariates, query = adjustment(_listed(adjust), [chosen]), score_table if scores else set_table
-    _print(
-        query(
-            chosen, method.value, compute_with_progress, sets=source_name(source), endpoint=endpoint, adjust=covariates
-        )
+    table = query(
+        chosen, method.value, compute_with_progress, sets=source_name(source), endpoint=endpoint, adjust=covariates
     )
+    if not scores:
+        _note_unadjusted(table, covariates, chosen.name)
+    _print(table)
 
 
 @commands.command()

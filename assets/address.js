@@ -78,6 +78,19 @@
       go(anchor.getAttribute("href"));
     }
   });
+  // A figure's points and labels carry the address that a click on them opens.
+  function followMark({ annotation, points }) {
+    const href = annotation?.name ?? points?.[0]?.customdata;
+    if (href) go(href);
+  }
+  function listenToFigure({ target }) {
+    const graph = target.closest(".js-plotly-plot");
+    for (const name of graph?.on ? ["plotly_click", "plotly_clickannotation"] : []) {
+      graph.removeListener(name, followMark);
+      graph.on(name, followMark);
+    }
+  }
+  document.addEventListener("pointerdown", listenToFigure, { capture: true });
   document.addEventListener("change", ({ target }) => {
     if (target.closest(".control") && target.type !== "search") setFromControl(target);
   });
@@ -110,11 +123,6 @@
         const params = Object.fromEntries(names.map((name) => [name, current.get(name) ?? ""]));
         const changed = location.pathname === shown.path && names.some((name) => params[name] !== shown.params[name]);
         return changed ? { path: shown.path, params, typing } : skip();
-      },
-      followClick() {
-        const clicked = window.dash_clientside.callback_context.triggered[0]?.value;
-        const href = clicked?.annotation?.name ?? clicked?.points?.[0]?.customdata;
-        if (href) go(href);
       },
       followDestination: (destination) => void go(destination.href),
       setTitle(title) {

@@ -20,13 +20,28 @@ def is_worse(row: Row) -> bool:
     return bool(row["hr"] > 1 or (pd.isna(row["hr"]) and pd.notna(row["ci_low"])))
 
 
+def _covariates(adjusted_for: object) -> str:
+    return str(adjusted_for or "nothing").replace(",", ", ")
+
+
+def adjustment_sentence(rows: pd.DataFrame) -> str:
+    """What was really done in each cohort: one that lacks a covariate is not adjusted for it."""
+    groups = rows[rows["p"].notna()].groupby("adjusted_for")["cohort"].unique()
+    phrases = [
+        numbers.adjustment_words(str(names)) + f" in {numbers.listed(list(cohorts))}" * (len(groups) > 1)
+        for names, cohorts in groups.items()
+    ]
+    return f"Models were {'; '.join(phrases)}." if phrases else ""
+
+
 def _row(row: Row, href: str, *, named: bool, adjusted: bool, directed: bool) -> ForestRow:
     tested = pd.notna(row["p"])
     name = f"{row['cohort']} {row['feature']}" if named else row["cohort"]
     mutated = f" ({numbers.count(row['mutated'])})" if pd.notna(row.get("mutated")) else ""
     sizes = (numbers.count(row["n"]) + mutated, numbers.count(row["events"])) if pd.notna(row["n"]) else ("", "")
-    right = [numbers.ratio(row["hr"], row["ci_low"], row["ci_high"]), *map(numbers.probability, (row["p"], row["q"]))]
-    right += [str(row["adjusted_for"] or "nothing").replace(",", ", ")] * adjusted
+    evidence = [row[field] for field in ("p", "cox_q", "q") if field in row]
+    right = [numbers.ratio(row["hr"], row["ci_low"], row["ci_high"]), *map(numbers.probability, evidence)]
+    right += [_covariates(row["adjusted_for"])] * adjusted
     colour = (theme.WORSE if is_worse(row) else theme.BETTER) if directed else theme.NEUTRAL
     hr, low, high = (float(row[field]) if tested else np.nan for field in ("hr", "ci_low", "ci_high"))
     return ForestRow(
@@ -42,6 +57,10 @@ def _row(row: Row, href: str, *, named: bool, adjusted: bool, directed: bool) ->
     )
 
 
+def _evidence_headings(rows: pd.DataFrame) -> list[str]:
+    return ["p", "Cox q", "PCM q"] if "cox_q" in rows else ["p", "q"]
+
+
 def cohort_forest(
     rows: pd.DataFrame,
     heading: list[str],
@@ -49,18 +68,23 @@ def cohort_forest(
     href: Callable[[Row], str],
     *,
     filled: str,
-    pooled: Mapping[str, Pooled] | None = None,
+    pooled: Mapping[tuple[str, str], Pooled] | None = None,
     directed: bool = True,
 ) -> theme.Figure:
     """`filled` says what a filled square means. A ratio that is not `directed` tells only how predictive a score is."""
     named = "feature" in rows and bool((rows["feature"] != rows["gene"]).any())
     adjusted = bool((rows["adjusted_for"].fillna("") != "").any())
+    evidence = _evidence_headings(rows)
     ordered = rows.assign(untested=rows["p"].isna()).sort_values(["untested", "cohort"], kind="stable")
     drawn = [
         _row(row, href(row), named=named, adjusted=adjusted, directed=directed) for row in ordered.to_dict("records")
     ]
-    for endpoint, pool in (pooled or {}).items():
-        right = (numbers.ratio(pool.hr, pool.ci_low, pool.ci_high), "", "", *[""] * adjusted)
+    for (endpoint, adjusted_for), pool in (pooled or {}).items():
+        right = (
+            numbers.ratio(pool.hr, pool.ci_low, pool.ci_high),
+            *[""] * len(evidence),
+            *[_covariates(adjusted_for)] * adjusted,
+        )
         left = (f"Pooled ({pool.n_cohorts})", endpoint, "", "")
         drawn.append(ForestRow(left, right, pool.hr, pool.ci_low, pool.ci_high, theme.MUTED, False, symbol="diamond"))
     axis = ratio_axis(drawn, axis_title) if directed else ratio_axis(drawn, axis_title, "not predictive", "predictive")
@@ -70,7 +94,7 @@ def cohort_forest(
         axis,
         heading,
         ("Cohort", "Endpoint", n_heading, "Events"),
-        ("HR (95% CI)", "p", "q", *["Adjusted for"] * adjusted),
+        ("HR (95% CI)", *evidence, *["Adjusted for"] * adjusted),
         f"Filled: {filled}. " + WEAK_NOTE * bool(rows["weak_endpoint"].any()),
     )
 
@@ -100,11 +124,12 @@ def beside_chance(rows: pd.DataFrame) -> list[Content]:
     ]
 
 
-def pooled_words(pooled: Mapping[str, Pooled]) -> list[Content]:
+def pooled_words(pooled: Mapping[tuple[str, str], Pooled]) -> list[Content]:
     return [
         html.P(
             [
-                f"Pooled over {pool.n_cohorts} separate cohorts with {endpoint} (random effects): ",
+                f"Pooled over {pool.n_cohorts} separate cohorts with {endpoint}, ",
+                f"{numbers.adjustment_words(adjusted_for)} (random effects): ",
                 f"HR {numbers.ratio(pool.hr, pool.ci_low, pool.ci_high)}, ",
                 term("I²"),
                 f" {pool.i_squared:.0%}. Another cohort could lie anywhere from {pool.prediction_low:.2g} "
@@ -112,7 +137,7 @@ def pooled_words(pooled: Mapping[str, Pooled]) -> list[Content]:
             ],
             className="small-print",
         )
-        for endpoint, pool in pooled.items()
+        for (endpoint, adjusted_for), pool in pooled.items()
     ]
 
 
@@ -125,7 +150,8 @@ def forest_table(rows: pd.DataFrame, href: Callable[[Row], str], *extra: Column)
         count_column("Events", "events"),
         ratio_column("HR (95% CI)"),
         p_column("p", "p"),
-        p_column("q", "q", "q"),
+        *[p_column("Cox q", "cox_q", "q")] * ("cox_q" in rows),
+        p_column(_evidence_headings(rows)[-1], "q", "q"),
         *extra,
         text_column("Note", "note"),
         Column("", lambda row: html.A("Curves", href=href(row))),

@@ -43,9 +43,8 @@ def csv_link(href: str, text: str = "CSV") -> Content:
     return html.A(text, href=href, download="", title="The numbers, at full precision", className="download")
 
 
-def exhibit_view(exhibit: Exhibit, panel: str, filename: str, csv_href: str) -> Content:
+def exhibit_view(exhibit: Exhibit, filename: str, csv_href: str) -> Content:
     graph = dcc.Graph(
-        id={"role": "graph", "panel": panel},
         figure=exhibit.figure,
         config=GRAPH_CONFIG,
         style={"height": exhibit.figure["layout"]["height"]},

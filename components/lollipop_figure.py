@@ -67,8 +67,20 @@ def _protein(spectrum: Spectrum, length: float) -> tuple[list[dict[str, Any]], l
 
     traces, labels = [box(1, spectrum.length or length, 0.35, "#c9ced6", theme.plain(spectrum.gene))], []
     kinds, labelled_to = list(dict.fromkeys(spectrum.domains["domain"])), 0
+    listed = set(kinds[: len(DOMAIN_COLOURS)])
     for start, end, name in spectrum.domains.sort_values("start")[["start", "end", "domain"]].to_numpy():
-        traces.append(box(start, end, 0.9, DOMAIN_COLOURS[kinds.index(name) % len(DOMAIN_COLOURS)], theme.plain(name)))
+        traces.append(
+            box(
+                start,
+                end,
+                0.9,
+                (*DOMAIN_COLOURS, "#e1e5ea")[min(kinds.index(name), len(DOMAIN_COLOURS))],
+                theme.plain(name),
+            )
+        )
+        if name in listed:
+            listed.remove(name)
+            traces[-1] |= {"name": theme.shortened(name, 18), "showlegend": True, "legend": "legend2"}
         room = int((end - start) / length * CHARACTERS_ACROSS)
         if room >= min(len(name), 6) and (start + end) / 2 > labelled_to:
             labelled_to = end
@@ -118,10 +130,11 @@ def lollipop_figure(spectrum: Spectrum, heading: list[str]) -> theme.Figure:
         [stems, *heads, *protein],
         heading,
         plot_height=240,
-        margin={"l": 60, "r": 30, "t": 30, "b": 50},
+        margin={"l": 60, "r": 30, "t": 30, "b": 80},
         xaxis=theme.axis("Amino acid", range=[-0.01 * length, 1.01 * length], anchor="y2"),
         yaxis=theme.axis("Patients", domain=[0.14, 1], range=[0, top], **({"dtick": 1} if top < 8 else {})),
         yaxis2={"domain": [0.02, 0.14], "range": [-1, 1], "visible": False, "fixedrange": True},
         annotations=[*_hotspot_labels(sites, length, top), *domain_labels],
+        legend2={**theme.legend_above("h")["legend"], "y": -0.2, "yanchor": "top"},
         **theme.legend_above("h"),
     )

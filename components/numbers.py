@@ -32,7 +32,7 @@ def probability(p: Any) -> str:
 
 
 def _ratio(value: float) -> str:
-    return f"{value:.2f}" if 0.095 <= value < 10 else f"{value:.{max(0, 1 - math.floor(math.log10(value)))}f}"
+    return f"{value:.{max(2 if value < 100 else 0, 1 - math.floor(math.log10(value)))}f}"
 
 
 def ratio(hr: Any, low: Any, high: Any, *, level: str = "") -> str:

@@ -1,5 +1,6 @@
 """One colour-blind-safe look for every figure (colours of Okabe and Ito). Figures are plain Plotly dictionaries."""
 
+import textwrap
 from html import escape
 from typing import Any
 
@@ -10,6 +11,7 @@ WORSE, BETTER, NEUTRAL, INK, MUTED = "#d55e00", "#0072b2", "#00805e", "#1b2430",
 RAMPS = {2: (BETTER, WORSE), 3: (BETTER, MUTED, WORSE), 4: (BETTER, "#56b4e9", "#e69f00", WORSE)}
 CATEGORIES = (NEUTRAL, "#cc79a7", "#e69f00", "#56b4e9", INK, "#7a5195", MUTED, "#8c6d31")
 LINE_HEIGHT = 18
+HEADING_CHARACTERS = 112
 
 
 def plain(text: object) -> str:
@@ -40,6 +42,7 @@ def figure(
     traces: list[dict[str, Any]], heading: list[str], *, plot_height: int, margin: dict[str, int], **layout: Any
 ) -> Figure:
     """`heading` is a bold title and lines under it, drawn inside the figure so that every export carries them."""
+    heading = [heading[0], *(piece for line in heading[1:] for piece in textwrap.wrap(line, HEADING_CHARACTERS))]
     top = margin.get("t", 10) + LINE_HEIGHT * len(heading) + 10
     lines = [
         label(

@@ -5,7 +5,7 @@ from dash import html
 
 from components import controls
 from components.cohort_forest import WEAK_MARK, WEAK_NOTE
-from components.curves_view import cohort_facts, curves_exhibit, effect_facts, facts_list
+from components.curves_view import cohort_facts, curves_exhibit, effect_facts, facts_list, groups_fact
 from components.tables import Column, count_column, table, text_column
 from components.text import Content, joined, notice, term
 from core.atlas.cohort import STARTER_HINT
@@ -44,7 +44,7 @@ def answer(view: View) -> Body:
         prognostic_counts(cohort, endpoint, view.adjust, queued),
     )
     words: list[Content] = [
-        f"{record.patients:,} patients have {endpoint_title(endpoint)}, with {record.events:,} ",
+        f"{record.patients:,} patients were followed for {endpoint_title(endpoint)}, with {record.events:,} ",
         term("events"),
         ". ",
     ]
@@ -54,7 +54,13 @@ def answer(view: View) -> Body:
         if n
     ]
     if found:
-        words += ["Features linked with it (", term("q"), f" ≤ {MAX_Q}): ", *joined(found), "."]
+        words += [
+            "Features linked with it (",
+            term("q"),
+            f" ≤ {MAX_Q}{', adjusted' * bool(view.adjust)}): ",
+            *joined(found),
+            ".",
+        ]
     elif counts and not waiting:
         tested = sum(tested for _, tested in counts.values())
         words += [
@@ -128,12 +134,9 @@ def survival(view: View) -> Body:
     cohort, name, options = view.store.cohort(view.subject), _covariate(view), view.curve_options
     found = overall_curve(cohort, options) if name == EVERYONE else covariate_curves(cohort, name, options)
     subject = "Survival" if name == EVERYONE else f"Survival by {covariate_title(name).lower()}"
-    split = found.comparison.grouping.description
     return Body(
         exhibit=curves_exhibit(found, subject, view.unit, exploratory=options.exploratory),
-        aside=facts_list(
-            ("Groups", f"{split.capitalize()}."), then=effect_facts(found, view.unit) + cohort_facts(found)
-        ),
+        aside=facts_list(groups_fact(found), then=effect_facts(found, view.unit) + cohort_facts(found)),
         numbers=found.patients,
     )
 

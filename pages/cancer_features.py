@@ -6,7 +6,7 @@ import pandas as pd
 from dash import html
 
 from components import controls, numbers
-from components.curves_view import COX_METHODS
+from components.curves_view import COX_METHODS, INFLATION_METHODS
 from components.exhibit import Exhibit
 from components.tables import (
     UNADJUSTED_COLUMN,
@@ -79,6 +79,8 @@ def volcano(view: View) -> Body:
     methods = (
         f"{COX_METHODS}, for each feature in turn ({kind.contrast}), {adjusted}. q is Benjamini-Hochberg over the "
         f"{n_tested:,} features tested. Of points that would hide each other, one is drawn."
+        + f" {INFLATION_METHODS}"
+        * bool(view.adjust)
     )
     figure = volcano_figure(fitted, heading, kind.contrast, partial(_gene_address, view, cohort.name, kind.name))
     return Body(exhibit=Exhibit(figure, f"Volcano plot. {'. '.join(heading)}", methods, [cohort]), numbers=rows)
@@ -135,7 +137,7 @@ def _sets(view: View, method: Method, prefix: str, columns: list[Column], claim:
         Column("Gene set", lambda row: link("gene set", row["set"], **params), "set"),
         count_column("Genes", "genes"),
         *columns,
-        p_column("q", "q", "q"),
+        p_column("PCM q" if method == "mps" else "q", "q", "q"),
         Column("Prognostic", lambda row: "yes" if row["prognostic"] else "no"),
     ]
     return Body(lead=lead, below=paged_table(rows, shown, view.paging(prefix, "")), numbers=rows)
@@ -145,6 +147,7 @@ def modules(view: View) -> Body:
     columns = [
         ratio_column("HR per SD of MPS (95% CI)"),
         p_column("Cox p", "p"),
+        p_column("Cox q", "cox_q", "q"),
         count_column("Group size", "group_size"),
     ]
     return _sets(view, "mps", "pcm", columns, ["pass as a ", term("PCM", "prognostic module"), f" at q ≤ {pcm.MAX_Q}"])

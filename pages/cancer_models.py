@@ -18,11 +18,11 @@ from pages.view import View, unit_control
 
 LEVEL = 0.05
 METHODS = (
-    "LASSO-Cox models were fitted on 80% of patients and tested on the other 20%, over "
-    "{splits} splits (after Yuan et al., "
-    "Nat Biotechnol 2014;32:644). Imputation, scaling, the univariate filter and "
-    "five-fold tuning used the training part "
-    "only. Combined models add molecular features to the clinical model's prediction."
+    "LASSO-Cox models were fitted on 80% of patients and tested on the other 20%, over {splits} splits (after Yuan et "
+    "al., Nat Biotechnol 2014;32:644). Imputation, scaling, the univariate filter and five-fold tuning used the "
+    "training part only. Combined models add molecular features to the clinical model's prediction. Harrell's C is "
+    "the mean over splits; its interval and p are from the corrected resampled t-test (Nadeau and Bengio 2003), with "
+    "Holm's correction over models."
 )
 
 
@@ -104,11 +104,8 @@ def performance(view: View) -> Body:
     figure = forest_figure(
         rows, axis, heading, ("Model", "n", "Events"), ("C (95% CI)", "Gain over clinical"), footnote
     )
-    methods = METHODS.format(splits=summary["splits"].max()) + (
-        " Harrell's C is the mean over splits. Intervals and p are from the corrected "
-        "resampled t-test (Nadeau and Bengio "
-        "2003), with Holm's correction over models. Gains are over a clinical model refitted on the same patients."
-    )
+    paired = "Gains are over a clinical model refitted on the same patients."
+    methods = f"{METHODS.format(splits=summary['splits'].max())} {paired}"
     return Body(
         lead=None if models.waiting else html.P(_verdict(summary), className="answer"),
         exhibit=Exhibit(figure, heading[0], methods, [cohort]),
@@ -130,7 +127,7 @@ def risk_groups(view: View) -> Body:
         return Body(waiting=models.waiting)
     features = view.choice("model", list(summary.index))
     found, row = risk_curves(cohort, models, features), summary.loc[features]
-    own_test = f"held-out C-index {row['c_index']:.2f}, resampled p = {numbers.probability(row['p'])}"
+    own_test = f"Held-out C-index {row['c_index']:.2f}; Holm-corrected p = {numbers.probability(row['p_holm'])}"
     explanation = "Each patient's risk is the mean prediction of the models that never saw them, split at the median."
     caution = (
         "Groups from cross-validation have no valid log-rank p, and their interval is widened. Judge by the C-index."

@@ -6,8 +6,24 @@ import pandas as pd
 from dash import html
 
 from components import controls, numbers
-from components.cohort_forest import beside_chance, cohort_forest, directions, forest_table, pooled_words
-from components.curves_view import COX_METHODS, cohort_facts, curves_exhibit, effect_facts, facts_list
+from components.cohort_forest import (
+    adjustment_sentence,
+    beside_chance,
+    cohort_forest,
+    directions,
+    forest_table,
+    pooled_words,
+)
+from components.curves_view import (
+    COX_METHODS,
+    INFLATION_METHODS,
+    adjustment_of,
+    cohort_facts,
+    curves_exhibit,
+    effect_facts,
+    facts_list,
+    groups_fact,
+)
 from components.exhibit import Exhibit
 from components.tables import UNADJUSTED_COLUMN, Row, text_column
 from components.text import Content, link, term
@@ -17,7 +33,7 @@ from core.atlas.layers import LAYERS, LayerKind, endpoint_title, layer_kind
 from core.errors import AnalysisError
 from core.methods.comparison import Effect
 from core.methods.feature_scan import MAX_Q
-from core.queries.curves import feature_curves
+from core.queries.curves import Curves, feature_curves
 from core.queries.fetching import queued
 from core.queries.genes import COLUMNS, Profile, gene_profile
 from core.queries.pooled import pool
@@ -83,7 +99,7 @@ def answer(view: View) -> Body:
     sentences = [_sentence(gene, LAYERS[str(layer)], rows) for layer, rows in by_layer]
     endpoint = endpoint_title(view.endpoint) if view.endpoint else "each cohort's default endpoint"
     adjusted = numbers.adjustment_words(",".join(view.adjust)) + " where recorded" * bool(view.adjust)
-    basis = ["Named cohorts have ", term("q"), f" ≤ {MAX_Q} for {endpoint}, {adjusted}. A link is not a cause."]
+    basis = ["A link counts at ", term("q"), f" ≤ {MAX_Q}, for {endpoint}, {adjusted}. A link is not a cause."]
     return Body(lead=[*sentences, html.P(basis, className="small-print")])
 
 
@@ -115,9 +131,10 @@ def forest(view: View) -> Body:
     pooled, title = pool(rows, view.cohorts), f"{_subject(gene, kind)} and survival"
     figure = cohort_forest(rows, [title], f"Hazard ratio, {kind.contrast}", href, filled=f"q ≤ {MAX_Q}", pooled=pooled)
     methods = (
-        f"{COX_METHODS}, {kind.contrast}, {numbers.adjustment_words(','.join(view.adjust))}. Intervals are "
-        f"{'profile-likelihood' if kind.grouped else 'Wald'}. q is Benjamini-Hochberg over all features of the same "
-        "cohort, layer and endpoint." + " Pooled estimates are DerSimonian-Laird random effects." * bool(pooled)
+        f"{COX_METHODS}, {kind.contrast}, with {'profile-likelihood' if kind.grouped else 'Wald'} intervals. "
+        f"{adjustment_sentence(rows)} q is Benjamini-Hochberg over all features of the same cohort, layer and endpoint."
+        + f" {INFLATION_METHODS}" * bool(view.adjust)
+        + " Pooled estimates are DerSimonian-Laird random effects." * bool(pooled)
     )
     shown = [cohort for cohort in view.cohorts if cohort.name in set(rows.loc[rows["p"].notna(), "cohort"])]
     starters = [
@@ -171,10 +188,14 @@ def curve_controls(view: View) -> list[Content]:
     ]
 
 
-def _verdict(choice: Choice, effect: Effect, endpoint: str, q: float | None) -> list[Content]:
+def _verdict(choice: Choice, found: Curves, effect: Effect, q: float | None) -> list[Content]:
     """`q` is None for an exploratory view, and NaN while it is being computed."""
     subject, p = _subject(choice.feature, choice.kind), numbers.probability(effect.p)
-    opening = ["In ", link("cancer", choice.cohort.name), ", "]
+    endpoint, conditions = (
+        endpoint_title(found.endpoint),
+        ", ".join(filter(None, (found.selection, adjustment_of(found)))),
+    )
+    opening = ["In ", link("cancer", choice.cohort.name), f", {conditions}" * bool(conditions), ", "]
     if pd.isna(effect.p):
         return [*opening, f"the effect of {subject} is not estimable: {effect.note}."]
     evidence = [
@@ -212,12 +233,11 @@ def curves(view: View) -> Body:
     measured = (
         "Patients who were not sequenced were left out." if kind.grouped else f"{subject} was analysed as {scale}."
     )
-    split = found.comparison.grouping.description
     return Body(
-        lead=html.P(_verdict(choice, effect, endpoint_title(found.endpoint), q), className="answer"),
+        lead=html.P(_verdict(choice, found, effect, q), className="answer"),
         exhibit=curves_exhibit(found, subject, view.unit, measured=measured, exploratory=options.exploratory),
         aside=facts_list(
-            ("Groups", f"{split[0].upper()}{split[1:]}" + f", on the scale {scale}" * (not kind.grouped) + "."),
+            groups_fact(found, f", on the scale {scale}" * (not kind.grouped)),
             then=effect_facts(found, view.unit) + cohort_facts(found),
         ),
         numbers=found.patients,

@@ -11,6 +11,7 @@ from components.text import Content, link
 from components.tissue_figure import tissue_figure
 from core.atlas.gene_sets import gene_sets
 from core.errors import AnalysisError
+from core.queries.genes import is_gene
 from core.queries.mutations import assayed_in, spectrum
 from core.queries.normals import normals_feature, tumour_and_normal
 from core.queries.search import find_gene, matching_rows
@@ -63,12 +64,18 @@ def normal_tissue(view: View) -> Body:
 def mutation_controls(view: View) -> list[Content]:
     names = {cohort.name: cohort.name for cohort in assayed_in(view.cohorts, gene_of(view))}
     options = {controls.UNSET: "All sequenced cohorts", **names}
-    return [controls.select("Cohort", "mutations_in", options, view.get("mutations_in"))] if names else []
+    return (
+        [controls.select("Cohort", "mutations_in", options, view.get("mutations_in"))]
+        if names and is_gene(view.cohorts, gene_of(view))
+        else []
+    )
 
 
 def mutations(view: View) -> Body:
-    chosen = view.get("mutations_in")
-    found = spectrum([view.store.cohort(chosen)] if chosen else view.cohorts, gene_of(view))
+    chosen, gene = view.get("mutations_in"), gene_of(view)
+    if not is_gene(view.cohorts, gene):
+        raise AnalysisError(f"{gene} is not a gene, so it has no mutations.")
+    found = spectrum([view.store.cohort(chosen)] if chosen else view.cohorts, gene)
     names = [cohort.name for cohort in found.cohorts]
     where = numbers.listed(names) if len(names) < 5 else f"{len(names)} cohorts"
     share = (

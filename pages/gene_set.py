@@ -1,11 +1,21 @@
 """The gene-set page: MPS and CGES, each across cancers and in one cohort."""
 
+from collections.abc import Callable
+
 import pandas as pd
 from dash import html
 
 from components import controls, numbers
-from components.cohort_forest import beside_chance, cohort_forest, cohort_links, directions, forest_table, pooled_words
-from components.curves_view import COX_METHODS, cohort_facts, curves_exhibit, effect_facts, facts_list
+from components.cohort_forest import (
+    adjustment_sentence,
+    beside_chance,
+    cohort_forest,
+    cohort_links,
+    directions,
+    forest_table,
+    pooled_words,
+)
+from components.curves_view import COX_METHODS, cohort_facts, curves_exhibit, effect_facts, facts_list, groups_fact
 from components.exhibit import Exhibit
 from components.tables import Column, Row, count_column, p_column
 from components.text import Content, joined, link, term
@@ -14,6 +24,7 @@ from core.atlas.gene_sets import gene_sets
 from core.atlas.genes import gene_table
 from core.errors import AnalysisError
 from core.methods import cges, pcm
+from core.methods.feature_scan import MAX_Q
 from core.queries.curves import CurveOptions
 from core.queries.fetching import queued
 from core.queries.genes import Profile
@@ -29,12 +40,9 @@ MPS_METHODS = (
     "membership of the set (MSigDB 7.5.1) and ten bins of a patient's gene z-scores, as a z-score against random sets."
 )
 CGES_METHODS = (
-    "Composite gene expression scores (Genes 2022;13:862) weight each gene of the set "
-    "(MSigDB 7.5.1) by its Cox score z. "
-    "Hazard ratios compare patients above and below the median of scores from five "
-    "repeats of five-fold cross-validation; "
-    "their intervals are widened by √2 for the cross-validation. p is from a permutation test "
-    "that refits the weights in each shuffle."
+    "Composite gene expression scores (Genes 2022;13:862) weight each gene of the set (MSigDB 7.5.1) by its Cox score "
+    "z. Scores are held out, from five repeats of five-fold cross-validation. p is from a permutation test that refits "
+    "the weights in each shuffle."
 )
 
 
@@ -70,52 +78,39 @@ def _profile(view: View, method: Method) -> Profile:
     )
 
 
-def _sentence(profile: Profile, score: Content, claim: list[Content]) -> Content:
-    rows = profile.table
-    if rows["p"].isna().all():
-        return (
-            None
-            if profile.waiting
-            else html.P(["Its ", score, " could not be tested in any cohort here."], className="answer")
-        )
-    if not rows["prognostic"].any():
-        claim = [
-            "Its ",
-            score,
-            f" shows no link with survival that holds after correction{' so far' * bool(profile.waiting)}",
-        ]
-    return html.P([*claim, ". ", html.Span(beside_chance(rows), className="small-print")], className="answer")
+def _module_claims(rows: pd.DataFrame) -> list[Content]:
+    """Two calibrated questions: is it a PCM, and does its continuous score go with survival?"""
+    called, linked = rows[rows["prognostic"]], rows[rows["cox_q"] <= MAX_Q]
+    activity, module = term("MPS", "activity"), term("PCM", "prognostic module")
+    words = ["Its ", activity, " shows no steady link with survival that holds after correction. "]
+    if len(linked):
+        words = ["Higher ", activity, " of this set goes with ", *directions(linked), ". "]
+    if len(called):
+        return [*words, "It is a ", module, " in ", *cohort_links(called), ". "]
+    return [*words, "It does not meet the criteria of a ", module, ". "] if rows["q"].notna().any() else words
+
+
+def _composite_claims(rows: pd.DataFrame) -> list[Content]:
+    called, score = rows[rows["prognostic"]], term("CGES", "composite score")
+    if len(called):
+        return ["Its ", score, " predicts survival in ", *cohort_links(called), ". "]
+    return ["Its ", score, " does not pass both the enrichment and the permutation test in any cohort. "]
 
 
 def answer(view: View) -> Body:
-    modules, composites = _profile(view, "mps"), _profile(view, "cges")
-    called = modules.table[modules.table["prognostic"]]
-    directed, other = called[called["p"] < 0.05], called[called["p"] >= 0.05]
-    module_claim = ["It is a ", term("PCM", "prognostic module")]
-    if len(directed):
-        module_claim += [": higher activity goes with ", *directions(directed)]
-    if len(other):
-        module_claim += [
-            "; also" * bool(len(directed)),
-            " in ",
-            *cohort_links(other),
-            ", where only the extremes differ",
-        ]
-    predictive = cohort_links(composites.table[composites.table["prognostic"]])
-    composite = term("CGES", "composite score")
-    basis = [
-        "Named cohorts have ",
-        term("q"),
-        f" ≤ {pcm.MAX_Q} over the whole catalogue, calibrated on shuffled outcomes.",
-    ]
-    return Body(
-        lead=[
-            _sentence(modules, term("MPS", "activity"), module_claim),
-            _sentence(composites, composite, ["Its ", composite, " predicts survival in ", *predictive]),
-            html.P(basis, className="small-print"),
-        ],
-        waiting=[*modules.waiting, *composites.waiting],
-    )
+    lead, waiting = [], []
+    claims: dict[Method, Callable[[pd.DataFrame], list[Content]]] = {"mps": _module_claims, "cges": _composite_claims}
+    for method, claim in claims.items():
+        profile = _profile(view, method)
+        waiting += profile.waiting
+        if profile.table["p"].notna().any():
+            small = [*beside_chance(profile.table), " More cohorts are to come." * bool(profile.waiting)]
+            lead.append(html.P([*claim(profile.table), html.Span(small, className="small-print")], className="answer"))
+        elif not profile.waiting:
+            untested = ["Its ", term(method.upper()), " could not be tested in any cohort; the panels below say why."]
+            lead.append(html.P(untested, className="answer"))
+    basis = f" ≤ {MAX_Q} for activity, and q ≤ {pcm.MAX_Q} for the other two, over the whole catalogue."
+    return Body(lead=[*lead, html.P(["A claim needs ", term("q"), basis], className="small-print")], waiting=waiting)
 
 
 def _forest(view: View, method: Method) -> Body:
@@ -128,16 +123,13 @@ def _forest(view: View, method: Method) -> Body:
         return view.link(f"{method}-curves", cohort=row["cohort"])
 
     pooled = pool(rows, view.cohorts) if is_mps else {}
-    title, adjusted = (
-        f"{_name(view, 64)}: {method.upper()} and survival",
-        numbers.adjustment_words(",".join(view.adjust)),
-    )
+    title, adjusted = f"{_name(view, 64)}: {method.upper()} and survival", adjustment_sentence(rows)
     if is_mps:
-        filled = f"a prognostic module (q ≤ {pcm.MAX_Q}); p is the continuous score's"
+        filled = f"a prognostic module (PCM q ≤ {pcm.MAX_Q})"
         figure = cohort_forest(rows, [title], "Hazard ratio per SD of MPS", href, filled=filled, pooled=pooled)
         methods = (
-            f"{MPS_METHODS} {COX_METHODS}, per SD of the score, {adjusted}. q is that of the three-fold PCM "
-            f"procedure, repeated on {pcm.N_SHUFFLES} shuffles of the outcome."
+            f"{MPS_METHODS} {COX_METHODS}, per SD of the score. {adjusted} Cox q is Benjamini-Hochberg over all sets. "
+            f"PCM q is from the three-fold procedure, repeated on {pcm.N_SHUFFLES} shuffles of the outcome."
         )
         extra = Column(
             "Paper's criteria", lambda row: {True: "met", False: "not met"}.get(row["published_criteria"], "")
@@ -147,7 +139,10 @@ def _forest(view: View, method: Method) -> Body:
         figure = cohort_forest(
             rows, [title], "Held-out hazard ratio, high vs low score", href, filled=filled, directed=False
         )
-        methods = f"{CGES_METHODS} Models are {adjusted}. q pools the standardised null over all sets."
+        methods = (
+            f"{CGES_METHODS} q pools the standardised null over all sets. Hazard ratios compare the halves of the "
+            f"held-out scores, with intervals widened by √2 on the log scale. {adjusted}"
+        )
         extra = p_column("Enrichment p", "gsea_p", "enrichment")
     guide = "The weights are fitted in each cohort, so above 1 means “predictive”, not “more expression is worse”. " * (
         not is_mps
@@ -189,7 +184,6 @@ def curve_controls(view: View) -> list[Content]:
 def mps_curves(view: View) -> Body:
     found = module_curves(_cohort(view), _number(view), CurveOptions(view.endpoint, view.adjust), queued)
     curves, beyond = found.curves, found.beyond_proliferation
-    n_shown = sum(group.n for group in curves.comparison.groups)
     proliferation = "Too few proliferation genes are measured to tell."
     if beyond and pd.notna(beyond.p):
         interval = numbers.ratio(beyond.hr, beyond.ci_low, beyond.ci_high)
@@ -197,13 +191,7 @@ def mps_curves(view: View) -> Body:
             f"Adjusted for a proliferation score, HR {interval} per SD, p = {numbers.probability(beyond.p)}."
         )
     facts = (
-        (
-            "Groups",
-            (
-                f"{n_shown:,} of {len(curves.patients):,} patients have the set clearly up or down, "
-                f"from {found.genes:,} measured genes."
-            ),
-        ),
+        groups_fact(curves, f". The score uses {found.genes:,} measured genes"),
         (
             "Better than random?",
             f"Its p is smaller than that of {found.beaten:.0%} of random sets of {found.random_size} genes.",
@@ -220,7 +208,7 @@ def mps_curves(view: View) -> Body:
 def cges_curves(view: View) -> Body:
     curves, row = composite_curves(_cohort(view), _number(view), CurveOptions(view.endpoint, view.adjust), queued)
     own_test = (
-        f"permutation p = {numbers.probability(row['p'])} from {row['permutations']:,} "
+        f"Permutation p = {numbers.probability(row['p'])} from {row['permutations']:,} "
         f"shuffles; q = {numbers.probability(row['q'])}"
     )
     facts = (

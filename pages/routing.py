@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode
 
-from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from components.exhibit import csv_link, exhibit_view
 from components.text import Content, notice, progress
@@ -87,7 +87,7 @@ def _laid_out(panel: Panel, view: View, body: Body) -> Content:
     csv_href = f"/export/{panel.name}.csv?{urlencode({'subject': view.subject, **view.params})}"
     main = None
     if body.exhibit:
-        main = exhibit_view(body.exhibit, panel.name, export_name(panel, view), csv_href)
+        main = exhibit_view(body.exhibit, export_name(panel, view), csv_href)
         main = html.Div([main, html.Aside(body.aside)], className="with-aside") if body.aside else main
     table_export = None
     if body.numbers is not None and not body.exhibit:
@@ -148,5 +148,3 @@ def register(app: Dash, store: Store) -> None:
         prevent_initial_call=True,
     )
     in_browser("setTitle", Input("page-title", "data"))
-    clicks = (Input(_part("graph", ALL), event) for event in ("clickData", "clickAnnotationData"))
-    in_browser("followClick", *clicks, prevent_initial_call=True)

@@ -22,7 +22,7 @@ def test_import_list_and_remove(store, lab_folder, tmp_path, run):
     assert imported.out == ""
     assert "absent is not a folder" in imported.err
     assert "180 tumours and 15 normals; unit log2 (recognised)" in imported.err
-    assert "dropped from clinical.tsv: 1 columns that are not known at time zero (vital_status)" in imported.err
+    assert "dropped from clinical.tsv, columns that are not known at time zero: 1 (vital_status)" in imported.err
     listed = run(store, "cohorts").table
     assert list(listed) == ["cohort", "title", "patients", "endpoint", "events", "layers"]
     assert listed.loc[0, ["cohort", "patients", "layers"]].tolist() == ["LAB", 180, "expression,mutations"]
@@ -119,7 +119,7 @@ def test_a_one_gene_signature_is_that_gene(lab_store, run, gmt):
 def test_precompute_then_results(lab_store, run):
     assert "not computed yet" in run(lab_store, "results", "THIRD", "models").err
     first = run(lab_store, "precompute", "THIRD", "--splits", "5")
-    assert "Skipped: MPS means nothing on a small panel" in first.err
+    assert "Skipped: MPS does not work on a small panel" in first.err
     assert "Done: 0 computed" in run(lab_store, "precompute", "THIRD").err
     assert run(lab_store, "results", "THIRD").table["table"].tolist() == [
         "genes",
@@ -173,3 +173,12 @@ def test_a_port_in_use(store, run):
         refused = run(store, "serve", "--port", taken.getsockname()[1], "--no-browser")
     assert refused.failed
     assert "is already in use" in refused.err
+
+
+def test_an_adjustment_that_a_cohort_lacks_is_pointed_out(lab_store, run):
+    assert "LAB is not adjusted for grade" in run(lab_store, "scan", "LAB", "--adjust", "age,grade").err
+
+
+def test_a_gmt_without_descriptions_keeps_its_first_genes(lab_store, run, tmp_path):
+    (path := tmp_path / "bare.gmt").write_text("one\tTP53\tKRAS\tESR1\ntwo\tMKI67\tERBB2\n")
+    assert run(lab_store, "sets", "LAB", "--method", "signature", "--sets", path).table["genes"].tolist() == [3, 2]

@@ -115,9 +115,10 @@ def test_pooling_counts_no_patient_twice_and_uses_groups_without_events(store, l
     cohorts = [*(import_folder(store, folder) for folder in folders), import_folder(store, lab_folder, name="TWIN")]
     rows = gene_profile(store, "KRAS", cohorts, computed).table.query("layer == 'mutations'")
     assert rows["hr"].isna().all()
-    assert pool(rows, cohorts)["OS"].n_cohorts == 3
-    assert pool(rows, cohorts)["OS"].hr < 0.3
+    assert pool(rows, cohorts)["OS", ""].n_cohorts == 3
+    assert pool(rows, cohorts)["OS", ""].hr < 0.3
     assert pool(rows.assign(endpoint=["OS", "OS", "PFI", "PFI"]), cohorts) == {}
+    assert pool(rows.assign(adjusted_for=["", "age", "", ""]), cohorts) == {}
 
 
 def test_markup_in_a_users_file_stays_text_in_figures(tmp_path):
@@ -161,3 +162,21 @@ def test_rounding_never_puts_a_value_on_a_threshold():
         "0.30",
         "1.2e-7",
     ]
+
+
+def test_words_name_the_selection_and_what_was_not_adjusted(lab_store):
+    body = draw(
+        lab_store, "gene-curves", "ERBB2", cohort="LAB", subgroup="sex:Male", adjust="age,grade", cutoff="quartiles"
+    )
+    for words in ("only “Sex: Male”", "adjusted for age (grade: not recorded"):
+        assert words in "".join(part for part in body.lead.children if isinstance(part, str))
+    assert "Across all 4 groups: log-rank" in body.exhibit.description
+    assert list(body.numbers) == ["patient", "value", "group", "days", "event", "covariate_age"]
+    assert "Models were not adjusted." in draw(lab_store, "gene-forest", "ERBB2", adjust="grade").exhibit.methods
+
+
+def test_a_set_that_few_patients_perturb_still_has_curves_and_controls(lab_store):
+    body = draw(lab_store, "set-mps-curves", "HALLMARK_PEROXISOME", cohort="LAB")
+    assert set(body.numbers["group"]) == {"Low score", "High score"}
+    assert "of random sets" in words_of(body)
+    assert "past its threshold" in body.exhibit.methods

@@ -1,7 +1,6 @@
 """Gene sets: the shipped MSigDB catalogue, one of its collections, or a user's GMT file."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -84,8 +83,8 @@ def sets_digest(source: str) -> str:
     return fingerprint(VERSION, [_checksum(path, (stat := path.stat()).st_mtime_ns, stat.st_size) for path in paths])
 
 
-def _read_gmt(path: Path) -> Iterable[tuple[str, str, list[str]]]:
-    seen = set()
+def _read_gmt(path: Path) -> list[tuple[str, str, list[str]]]:
+    seen, lines = set(), []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         if not line.strip() or line.startswith("#"):
             continue
@@ -98,14 +97,17 @@ def _read_gmt(path: Path) -> Iterable[tuple[str, str, list[str]]]:
         if name.upper() in seen:
             raise InputError(f"{path.name}, line {number}: the set “{name}” appears twice. Rename one.")
         seen.add(name.upper())
-        yield name, rest[0].strip(' "'), rest[1:]
-    if not seen:
+        lines.append((name, [cell.strip(' "') for cell in rest]))
+    if not lines:
         raise InputError(f"{path.name} holds no gene sets.")
+    # People leave the description out, and the first gene must not be lost to it.
+    described = not all(cells[0] != name and gene_table().approved(cells[0]) for name, cells in lines)
+    return [(name, cells[0] * described, cells[described:]) for name, cells in lines]
 
 
 def _parse(paths: list[Path]) -> Contents:
     sets = [(path.name.partition(".")[0], *entry) for path in paths for entry in _read_gmt(path)]
-    symbols = {name: gene_table().resolve(name.strip(' "')) for name in {name for *_, names in sets for name in names}}
+    symbols = {name: gene_table().resolve(name) for name in {name for *_, names in sets for name in names}}
     genes = sorted(set(symbols.values()) - {""})
     numbers = {gene: number for number, gene in enumerate(genes)}
     number_of = {name: numbers.get(symbol, -1) for name, symbol in symbols.items()}

@@ -8,14 +8,14 @@ import pandas as pd
 
 from core.errors import AnalysisError
 from core.methods.covariates import design
-from core.methods.feature_scan import scan_features
+from core.methods.feature_scan import fit_features
 from core.methods.grouping import Grouping, by_value
 from core.stats.arrays import Floats
 from core.stats.cox import fit_cox, proportional_hazards_p
 from core.stats.kaplan_meier import Curve, MeanDifference, kaplan_meier, restricted_mean_difference
 from core.stats.log_rank import log_rank
 from core.stats.outcome import MIN_EVENTS, MIN_GROUP, Outcome
-from core.stats.pooling import detectable_ratio
+from core.stats.power import detectable_ratios
 
 DAYS_PER_YEAR = 365.25
 HORIZON_YEARS = (5, 3, 2, 1, 0.5)
@@ -35,7 +35,7 @@ class Effect:
     adjusted_for: str
     hr_unadjusted: float
     proportional_hazards_p: float
-    detectable_hr: float
+    detectable: tuple[float, float]
 
 
 def effect_of(
@@ -43,14 +43,14 @@ def effect_of(
 ) -> Effect:
     """The same fit as a whole scan gives for this feature, with its checks."""
     everyone = np.arange(len(outcome))
-    row = scan_features(values[None], everyone, outcome, covariates, adjust=adjust, grouped=grouped).iloc[0]
+    row = fit_features(values[None], everyone, outcome, covariates, adjust=adjust, grouped=grouped).iloc[0]
     terms = np.vstack([design(covariates, adjust).terms, values])
     known = np.isnan(terms).sum(axis=0) == 0
-    hazards_p = detectable = np.nan
+    hazards_p, detectable = np.nan, (np.nan, np.nan)
     if not np.isnan(row["hr"]):
         hazards_p = proportional_hazards_p(fit_cox(terms[:, known], outcome[known]))
     if not np.isnan(row["p"]):
-        detectable = detectable_ratio(row["events"], float(values[known].var()) if grouped else 1.0)
+        detectable = detectable_ratios(row["events"], float(values[known].mean()) if grouped else None)
     shared = row[["n", "events", "hr", "ci_low", "ci_high", "p", "note", "adjusted_for", "hr_unadjusted"]]
     return Effect(*shared, hazards_p, detectable)  # type: ignore[call-arg]
 
@@ -90,7 +90,7 @@ def require_events(outcome: Outcome) -> None:
     if outcome.n_events < MIN_EVENTS:
         raise AnalysisError(
             f"Too few events ({outcome.n_events}) among these {len(outcome)} patients; {MIN_EVENTS} are needed. "
-            "Try another endpoint or cohort, or a wider selection."
+            "Try another endpoint or cohort, or more patients."
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from core.errors import AnalysisError
-from core.methods.covariates import is_categorical
+from core.methods.covariates import merge_sparse_levels
 from core.stats.arrays import Floats, Ints
 from core.stats.log_rank import log_rank_many
 from core.stats.multiplicity import permutation_p
@@ -43,7 +43,10 @@ def by_value(values: Floats, outcome: Outcome, cutoff: Cutoff = "median", at: fl
     corrected_p = None
     if cutoff == "best":
         (edge, corrected_p), name = _best_cutoff(values, outcome), "the best cut-off"
-    elif cutoff == "value" and at is not None:
+    elif cutoff == "value":
+        if at is None:
+            low, middle, high = np.quantile(values, [0, 0.5, 1])
+            raise AnalysisError(f"Type the cut-off. Values run from {low:.4g} to {high:.4g}, with median {middle:.4g}.")
         edge, name = at, "a chosen value"
     else:
         edge, name = float(np.median(values)), "the median"
@@ -68,8 +71,8 @@ def _best_cutoff(values: Floats, outcome: Outcome) -> tuple[float, float]:
 
 
 def by_level(column: pd.Series) -> Grouping:
-    """One curve for each of the commonest levels that has five patients."""
-    assert is_categorical(column)
+    """One curve a level. Sparse ordered levels are merged; of unordered ones, only the commonest are drawn."""
+    column = merge_sparse_levels(column) if column.cat.ordered else column
     counts = column.value_counts(sort=False)
     common = counts[counts >= MIN_GROUP].nlargest(MAX_CURVES).index
     levels = [level for level in counts.index if level in common]

@@ -51,7 +51,9 @@ class Curves:
     comparison: Comparison
     continuous: Effect | None
     patients: pd.DataFrame
+    requested_adjustment: tuple[str, ...]
     selection: str = ""
+    held_out: bool = False
     not_assayed: int = 0
     split_on_value: bool = False
 
@@ -87,11 +89,11 @@ def _selected(cohort: Cohort, layer: str | None, options: CurveOptions) -> tuple
         if (subgroup := subgroups(cohort).get(options.subgroup)) is None:
             raise AnalysisError(f"{cohort.name} has no subgroup “{options.subgroup}”. Choose another, or all patients.")
         patients = patients[subgroup.members[cohort.covariates.index.get_indexer(patients.ids)]]
-        remarks.append(subgroup.label)
+        remarks.append(f"only “{subgroup.label}”")
     if options.years:
         patients = replace(patients, outcome=patients.outcome.censored_at(options.years * DAYS_PER_YEAR))
-        remarks.append(f"follow-up limited to {options.years:g} years")
-    return patients, "; ".join(remarks)
+        remarks.append(f"follow-up limited to {options.years:g} year{'s' * (options.years != 1)}")
+    return patients, ", ".join(remarks)
 
 
 def grouped_curves(
@@ -107,7 +109,9 @@ def grouped_curves(
             "event": patients.outcome.event.astype(int),
         }
     )
-    return Curves(cohort, cohort.endpoint(options.endpoint), comparison, None, listed)
+    for name in filter(patients.covariates.__contains__, options.adjust):
+        listed[f"covariate_{name}"] = patients.covariates[name].to_numpy()
+    return Curves(cohort, cohort.endpoint(options.endpoint), comparison, None, listed, options.adjust)
 
 
 def held_out_curves(cohort: Cohort, patients: Patients, scores: Floats, noun: str, options: CurveOptions) -> Curves:
@@ -121,7 +125,9 @@ def held_out_curves(cohort: Cohort, patients: Patients, scores: Floats, noun: st
     effect = curves.comparison.effect
     assert effect is not None
     low, high = (cross_validated_limit(effect.hr, limit) for limit in (effect.ci_low, effect.ci_high))
-    return replace(curves, comparison=replace(curves.comparison, effect=replace(effect, ci_low=low, ci_high=high)))
+    return replace(
+        curves, comparison=replace(curves.comparison, effect=replace(effect, ci_low=low, ci_high=high)), held_out=True
+    )
 
 
 def _continuous_curves(

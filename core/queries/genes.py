@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from core.atlas.cohort import Cohort
+from core.atlas.genes import gene_table
 from core.atlas.layers import LAYERS
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError
@@ -18,6 +19,7 @@ from core.recipes.scan import Scan
 COLUMNS = [
     *("cohort", "layer", "feature", "endpoint", "contrast", "adjusted_for", "n", "events"),
     *("hr", "ci_low", "ci_high", "z", "p", "q", "note", "gene", "hr_unadjusted", "mutated", "mutated_events"),
+    "inflation",
 ]
 # In these layers a gene is its own feature, so its absence is worth a row.
 GENE_LAYERS = ("expression", "mutations", "copy_number")
@@ -69,6 +71,12 @@ def short_reason(error: AnalysisError, cohort: Cohort, endpoint: str) -> str:
     return f"{endpoint} is not recorded" if endpoint not in cohort.manifest.endpoints else str(error)
 
 
+def is_gene(cohorts: Sequence[Cohort], name: str) -> bool:
+    """False for a feature such as a chromosome arm or a cell type."""
+    layers = (cohort.layer(layer) for cohort in cohorts for layer in GENE_LAYERS if layer in cohort.manifest.layers)
+    return name in gene_table().genes or any(layer.row_of(name) is not None for layer in layers)
+
+
 def _absent(scan: Scan) -> dict[str, Any]:
     if scan.layer != "mutations":
         return {"note": "not measured"}
@@ -99,10 +107,10 @@ def gene_profile(
     for row in gene_rows(store, gene, [r for r in results if not isinstance(r, AnalysisError)]).to_dict("records"):
         found.setdefault(row["result"], []).append(row)
 
-    rows = []
+    rows, has_own_rows = [], is_gene(cohorts, gene)
     for scan, result in zip(scans, results, strict=True):
         measured = [] if isinstance(result, AnalysisError) else found.get(result.key, [])
-        if not measured and scan.layer in GENE_LAYERS:
+        if not measured and has_own_rows and scan.layer in GENE_LAYERS:
             failed = isinstance(result, AnalysisError)
             measured = [{"note": short_reason(result, scan.cohort, scan.endpoint)} if failed else _absent(scan)]  # type: ignore[arg-type]
         about = {"cohort": scan.cohort.name, "layer": scan.layer, "endpoint": scan.endpoint, "gene": gene}

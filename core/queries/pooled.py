@@ -1,4 +1,4 @@
-"""Pool a forest's rows: within one endpoint, with no patient counted twice."""
+"""Pool a forest's rows: within one endpoint and adjustment, with no patient counted twice."""
 
 from collections.abc import Sequence
 
@@ -25,14 +25,14 @@ def _firth(cohort: Cohort, row: pd.Series) -> tuple[float, float]:
     return firth_estimate(terms[:, adjustment.complete], patients.outcome[adjustment.complete])
 
 
-def pool(rows: pd.DataFrame, cohorts: Sequence[Cohort]) -> dict[str, Pooled]:
-    """An estimate for each endpoint that has three separate cohorts. Of two that overlap, the larger counts."""
+def pool(rows: pd.DataFrame, cohorts: Sequence[Cohort]) -> dict[tuple[str, str], Pooled]:
+    """An estimate by endpoint and adjustment, from three or more separate cohorts. Of overlaps, the larger counts."""
     by_name, pooled = {cohort.name: cohort for cohort in cohorts}, {}
     if "feature" in rows and rows["feature"].nunique() > 1:
         return {}
     one_sided = rows["p"].notna() & (rows["layer"] == "mutations") if "layer" in rows else False
     usable = rows[rows["hr"].notna() | one_sided].sort_values("events", ascending=False, kind="stable")
-    for endpoint, same in usable.groupby("endpoint"):
+    for (endpoint, adjusted_for), same in usable.groupby(["endpoint", "adjusted_for"]):
         counted: set[object] = set()
         estimates = []
         for _, row in same.iterrows() if len(same) >= MIN_POOLED else ():
@@ -41,5 +41,5 @@ def pool(rows: pd.DataFrame, cohorts: Sequence[Cohort]) -> dict[str, Pooled]:
                 counted |= people
                 estimates.append(_firth(cohort, row) if np.isnan(row["hr"]) else (np.log(row["hr"]), row["se"]))
         if len(estimates) >= MIN_POOLED:
-            pooled[str(endpoint)] = random_effects(*np.transpose(estimates))
+            pooled[endpoint, adjusted_for] = random_effects(*np.transpose(estimates))
     return pooled

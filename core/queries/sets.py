@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from core.atlas.cohort import Cohort
+from core.atlas.cohort import Cohort, Patients
 from core.atlas.gene_sets import CATALOGUE, gene_sets
 from core.errors import AnalysisError, PendingError
 from core.methods import cges, mps, pcm, set_controls
-from core.methods.comparison import Effect, effect_of
-from core.methods.grouping import Grouping
+from core.methods.comparison import Effect, effect_of, require_events
+from core.methods.grouping import Grouping, by_value
 from core.methods.set_index import SetIndex
 from core.queries.curves import CurveOptions, Curves, grouped_curves, held_out_curves
 from core.queries.fetching import Fetch, Gathering, NotStoredError
@@ -20,13 +20,15 @@ from core.queries.genes import Profile, short_reason, with_cohort_facts
 from core.recipes.composites import CompositeScreen, Signatures
 from core.recipes.modules import ModuleControls, ModuleScores, ModuleTests, PrognosticModules
 from core.recipes.set_inputs import usable_expression
+from core.stats.arrays import Floats, Numbers
+from core.stats.outcome import MIN_EVENTS, MIN_GROUP
 
 Method = Literal["mps", "cges", "signature"]
 
 SHARED_COLUMNS = ["set", "genes", "endpoint", "n", "events", "hr", "ci_low", "ci_high", "p", "q", "prognostic", "note"]
 PCM_COLUMNS = ["q", "prognostic", "published_criteria", "group_size", "log_rank_chi2"]
 OWN_COLUMNS = {
-    "mps": ["adjusted_for", "z", "cox_q", "threshold", *PCM_COLUMNS[2:]],
+    "mps": ["adjusted_for", "z", "cox_q", "inflation", "threshold", *PCM_COLUMNS[2:]],
     "cges": [
         "adjusted_for",
         "z",
@@ -38,7 +40,7 @@ OWN_COLUMNS = {
         "leading_edge_genes",
         "published_criteria",
     ],
-    "signature": ["adjusted_for", "z"],
+    "signature": ["adjusted_for", "z", "inflation"],
 }
 
 
@@ -127,7 +129,7 @@ def set_profile(
             rows.append({**_row(cohort, method, number, gather, own, adjust), "cohort": cohort.name, "endpoint": own})
     columns = ["cohort", *SHARED_COLUMNS, *OWN_COLUMNS[method], "se"]
     table = pd.DataFrame(rows, columns=columns).astype(
-        dict.fromkeys(("hr", "ci_low", "ci_high", "p", "q", "se"), float)
+        dict.fromkeys(("hr", "ci_low", "ci_high", "p", "q", "se", *["cox_q"] * (method == "mps")), float)
     )
     table = table.astype(dict.fromkeys(("genes", "n", "events"), "Int64")).assign(
         prognostic=table["prognostic"].eq(True)
@@ -151,17 +153,24 @@ class ModuleCurves:
     beyond_proliferation: Effect | None
 
 
+def _module_groups(values: Floats, signs: Numbers, patients: Patients) -> Grouping:
+    """MPS+ against MPS-. Most sets are clearly perturbed in too few patients for that, and split at the median."""
+    n_minus, n_plus = np.count_nonzero(signs < 0), np.count_nonzero(signs > 0)
+    if min(n_minus, n_plus) >= MIN_GROUP and patients.outcome[signs != 0].n_events >= MIN_EVENTS:
+        description = "grouped by a score past the top 1% of its null, down (MPS-) or up (MPS+)"
+        return Grouping(("MPS-", "MPS+"), np.select([signs < 0, signs > 0], [0, 1], -1), description)
+    description = f"split at the median score, as too few are past its threshold ({n_plus} MPS+, {n_minus} MPS-)"
+    return replace(by_value(values, patients.outcome), labels=("Low score", "High score"), description=description)
+
+
 def module_curves(cohort: Cohort, number: int, options: CurveOptions, fetch: Fetch) -> ModuleCurves:
     endpoint = cohort.endpoint(options.endpoint)
     stored, patients = fetch(ModuleScores(cohort)), cohort.patients(endpoint, "expression")
     _require_scored(row := stored.row(number), cohort, mps.MIN_SET_SIZE)
     scores = stored.array("scores")[[number]][:, patients.columns]
-    signs = np.sign(mps.past_threshold(scores, np.array([row["threshold"]]))[0])
-    codes = np.select([signs < 0, signs > 0], [0, 1], -1)
-    groups = Grouping(
-        ("MPS-", "MPS+"), codes, "grouped by a score past the top 1% of its null, down (MPS-) or up (MPS+)"
-    )
     values = scores[0].astype(float)
+    require_events(patients.outcome)
+    groups = _module_groups(values, np.sign(mps.past_threshold(scores, np.array([row["threshold"]]))[0]), patients)
 
     def effect(adjust: Sequence[str], covariates: pd.DataFrame = patients.covariates) -> Effect:
         return effect_of(values, patients.outcome, covariates, adjust, grouped=False)

@@ -22,7 +22,7 @@ class ModuleRecipe(SetRecipe):
     def _require_genes(self, n_genes: int) -> None:
         if n_genes < mps.MIN_MEASURED_GENES:
             raise self.cohort.lacks(
-                f"MPS means nothing on a small panel: it needs {mps.MIN_MEASURED_GENES:,} measured genes, "
+                f"MPS does not work on a small panel: it needs {mps.MIN_MEASURED_GENES:,} measured genes, "
                 f"and there are {n_genes:,}"
             )
 

@@ -1,9 +1,9 @@
-"""Random-effects pooling of log hazard ratios, and the power of a single cohort."""
+"""Random-effects pooling of log hazard ratios."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from core.stats.arrays import Floats
 from core.stats.cox_kernel import Z_95
@@ -33,8 +33,3 @@ def random_effects(log_hr: Floats, se: Floats) -> Pooled:
     reach, spread = Z_95 * np.sqrt(variance), stdtrit(n_cohorts - 2, 0.975) * np.sqrt(tau_squared + variance)
     hr, low, high, next_low, next_high = np.exp(mean + np.array([0, -reach, reach, -spread, spread])).tolist()
     return Pooled(n_cohorts, hr, low, high, excess / cochran_q if excess else 0.0, next_low, next_high)
-
-
-def detectable_ratio(n_events: int, variance: float) -> float:
-    """The smallest hazard ratio found with 80% power at p < 0.05 (Schoenfeld 1983), for a term of this variance."""
-    return float(np.exp((Z_95 + ndtri(0.8)) / np.sqrt(n_events * variance)))

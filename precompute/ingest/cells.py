@@ -12,7 +12,7 @@ from core.stats.arrays import Bools, Floats
 from precompute.ingest.table import NUMBER, Table
 
 MISSING = (
-    r"|[-.?–—]+|'--|#?n[./]?a\.?|nan|null|<na>|nd|#[a-z/0]+[!?]|\[.*\]|[-+]?inf"
+    r"|[-.?–—]+|'--|#?n[./]?a\.?|nan|null|<na>|nd|#[a-z/0]+[!?]|\[.*\]|[-+]?inf|-9{3,}([.,]0+)?"
     r"|unk(nown)?|missing|not[ _](available|applicable|reported|evaluated|known)"
 )
 GROUPED = r"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?"
@@ -28,7 +28,8 @@ def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
 
 def known_text(column: pd.Series) -> pd.Series:
     """The column with None for every way of writing "missing"."""
-    return column.where(~column.str.fullmatch(MISSING, case=False), None)
+    negative = (column == "-") & column.str.endswith("+").any()  # beside + and ++, it is a result
+    return column.where(negative | ~column.str.fullmatch(MISSING, case=False), None)
 
 
 def _with_decimal_points(cells: pa.ChunkedArray, table: Table) -> pa.ChunkedArray:

@@ -1,5 +1,6 @@
 """The clinical table: who is in the cohort, their follow-up and their covariates."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from precompute.ingest.covariates import read_covariates
 from precompute.ingest.endpoints import read_endpoints
 from precompute.ingest.report import Report, examples
 from precompute.ingest.samples import BARCODE, patient_of
-from precompute.ingest.table import SUMMARY_ROW, Table, read_table
+from precompute.ingest.table import SUMMARY_ROW, Table, key_of, read_table
 
 PATIENT_HEADINGS = (
     "bcr_patient_barcode",
@@ -26,16 +27,27 @@ PATIENT_HEADINGS = (
     "subject_id",
 )
 SAMPLE_HEADINGS = ("sample_id", "sampleid", "sample", "sample_name", "tumor_sample_barcode", "geo_accession", "id")
+TISSUE_HEADINGS = ("sample_type", "tissue_type", "tissue", "specimen_type", "type", "group", "condition")
+TISSUES = (
+    (r"normal|adjacent|healthy|non.?tumou?r|^n$", "11"),
+    (r"metast|recur", "02"),
+    (r"tumou?r|primary|cancer|^t$", "01"),
+)
 MAX_PATIENTS = 100_000
 
 
 @dataclass(frozen=True)
 class Clinical:
-    """Both frames are indexed by sorted patient. `names` gives the patient for each patient or sample id."""
+    """Both frames are indexed by sorted patient. `names` gives the patient for each patient or sample id.
+
+    `sample_types` are TCGA's codes for the samples, where a column says which are tumours.
+    """
 
     follow_up: pd.DataFrame
     covariates: pd.DataFrame
     names: dict[str, str]
+    sample_types: dict[str, str]
+    keys: frozenset[str]
     tcga: bool
     stated_cancer: str | None
 
@@ -64,8 +76,7 @@ def _patient_rows(table: Table, id_column: int, report: Report) -> Table:
     remarks = (n_filled == 1) | ids.str.fullmatch(SUMMARY_ROW, case=False)
     report.drop(table.source, ids[remarks], "rows that hold only a name or a remark, or sum up the others")
     unnamed = (ids == "") & ~remarks
-    if unnamed.any():
-        report.dropped.append(f"{table.source}: {unnamed.sum():,} rows without a patient id")
+    report.count(table.source, int(unnamed.sum()), "rows without a patient id")
     redacted = pd.Series(False, index=ids.index)
     if (redaction := table.find("redaction")) is not None:
         redacted = table.series(redaction).str.lower() == "redacted"
@@ -91,6 +102,16 @@ def _usable_follow_up(follow_up: pd.DataFrame, source: str, report: Report) -> p
     return follow_up
 
 
+def _sample_types(table: Table, sample_column: int) -> dict[str, str]:
+    """A column counts if it calls some sample a tumour. A subtype called "Normal" is no such column."""
+    for column in filter(None, map(table.find, TISSUE_HEADINGS)):
+        cells = [cell.lower() for cell in table.text(column)]
+        codes = [next((code for pattern, code in TISSUES if re.search(pattern, cell)), "") for cell in cells]
+        if "01" in codes:
+            return dict(zip(table.text(sample_column), codes, strict=True))
+    return {}
+
+
 def read_clinical(path: Path, config: Config, report: Report) -> Clinical:
     table = read_table(path)
     if len(table.columns[0]) > MAX_PATIENTS:
@@ -100,6 +121,7 @@ def read_clinical(path: Path, config: Config, report: Report) -> Clinical:
     id_column = _id_column(table, config)
     table = _patient_rows(table, id_column, report)
     patients = table.series(id_column).map(patient_of)
+    patients = patients.groupby(patients.str.casefold()).transform("min")  # p001 is P001
     if patients.empty:
         raise InputError(f"{table.source} lists no patients.")
     report.understood.append(f"patients: {patients.nunique():,}, named by “{table.header[id_column] or 'column 1'}”")
@@ -117,6 +139,7 @@ def read_clinical(path: Path, config: Config, report: Report) -> Clinical:
     covariates, conflicts = _one_row_each(read_covariates(table, skipped, by_row, config, report), patients)
     report.drop(table.source, conflicts.index[conflicts.any(axis=1)], "patients' values that differ between their rows")
     covariates = covariates.mask(conflicts).reindex(follow_up.index)
+    covariates = covariates.loc[:, covariates.nunique() > 1]
     report.understood.append(f"covariates: {', '.join(covariates.columns) or 'none'}")
 
     names = {} if sample_column is None else dict(zip(table.series(sample_column), patients, strict=True))
@@ -127,6 +150,8 @@ def read_clinical(path: Path, config: Config, report: Report) -> Clinical:
         _usable_follow_up(follow_up, table.source, report),
         covariates,
         names,
+        _sample_types(table, id_column if sample_column is None else sample_column),
+        frozenset(map(key_of, table.header)) - {""},
         tcga=all(BARCODE.fullmatch(patient) for patient in follow_up.index),
         stated_cancer=cancers[0] if len(cancers) == 1 else None,
     )

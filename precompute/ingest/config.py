@@ -42,6 +42,7 @@ class Config(Section):
     time_unit: TimeUnit | None = None
     default_endpoint: str | None = None
     columns: dict[Literal["patient", "age", "sex", "stage", "grade"], str] = {}
+    known_at_time_zero: list[str] = []
     endpoints: dict[str, EndpointChoice] = {}
     units: dict[str, str] = {}
 

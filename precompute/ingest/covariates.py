@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 
 from core.errors import InputError
@@ -12,14 +11,8 @@ from precompute.ingest.cells import known_text, to_numbers
 from precompute.ingest.config import Config
 from precompute.ingest.report import Report, examples
 from precompute.ingest.table import Table, key_of
+from precompute.ingest.time_zero import gives_away_an_outcome, named_as_later
 
-# Whatever is learnt during follow-up would predict the outcome, and no shuffling would show the leak.
-AFTER_TIME_ZERO = re.compile(
-    r"vital|death|dead|died|deceas|alive|surviv|mortal|follow|contact|last_|censor|outcome|respon|recist|remission"
-    r"|recur|relaps|progress|new_tumou?r|new_neoplasm|(tumou?r|cancer|disease|neoplasm|patient)_status|days_to|time_to"
-    r"|disease_free|radiat|radiother|(?<!neo)(?<!neo_)adjuvant|post_?op|subsequent|second_line|cycles|duration"
-    r"|(^|_)(os|dss|css|pfi|dfi|pfs|dfs|rfs|efs|d?mfs|ttp|fu|dod|pcr|events?|time|date|days|months)(_|$)|^status$"
-)
 HEADINGS = {
     "age": r"age(_(at|in)?_?(initial_pathologic_)?(diagnosis|dx|index|surgery))?(_(in_)?y(ea)?rs?|_y)?|diagnosis_age",
     "sex": r"sex|gender",
@@ -28,11 +21,10 @@ HEADINGS = {
     "histology": r"histology|histologic(al)?_type",
 }
 NUMERALS = ("I", "II", "III", "IV")
-STAGE = re.compile(r"(?:STAGE|ST\.?)?[ _]*(IV|I{1,3}|[1-4])(?:\.0)? ?(?:[A-CES]\d?)?")
+STAGE = re.compile(r"(?:STAGE|ST\.?)?[ _]*(?:Y?P|C)?(IV|I{1,3}|[1-4])(?:\.0)? ?(?:[A-CES]\d?)?")
 GRADE = re.compile(r"(?:GRADE|WHO|G)?[ _]*(IV|I{1,3}|[1-4])(?:\.0)?")
 MAX_LEVELS = 30
 MAX_NUMBERED_LEVELS = 6
-LEAK_CORRELATION = 0.95
 
 
 def _numeral(pattern: re.Pattern[str], cell: str) -> int | None:
@@ -53,9 +45,15 @@ def _grade(cell: str) -> str | None:
 
 
 def _sex(cell: str) -> str | None:
-    return {"f": "Female", "female": "Female", "woman": "Female", "m": "Male", "male": "Male", "man": "Male"}.get(
-        cell.lower()
-    )
+    return {
+        "f": "Female",
+        "female": "Female",
+        "w": "Female",
+        "woman": "Female",
+        "m": "Male",
+        "male": "Male",
+        "man": "Male",
+    }.get(cell.lower())
 
 
 LEVELLED: dict[str, tuple[Callable[[str], str | None], tuple[str, ...]]] = {
@@ -74,7 +72,8 @@ def _levelled(table: Table, name: str, columns: list[int], report: Report) -> pd
     )
     first_known = [next((level for level in row if isinstance(level, str)), None) for row in parsed.to_numpy()]
     merged = pd.Series(first_known, dtype=pd.CategoricalDtype(levels, ordered=name != "sex"))
-    if merged.isna().all():  # a scale of its own, such as Dukes' stages or sex as 1 and 2
+    # A scale of its own: Dukes' stages, sex as 1 and 2, or five grade groups.
+    if merged.isna().all() or (name == "grade" and cells[0].str.fullmatch(r"\D*5", na=False).any()):
         return _general(table, columns[0], report)
     unread = {cell for column in cells for cell in column[merged.isna()].dropna()}
     report.drop(table.source, unread, f"values of {name} that are not a usual level, counted as unknown")
@@ -104,22 +103,12 @@ def _general(table: Table, column: int, report: Report) -> pd.Series:
             table.source, set(cells[text]), f"values of “{cells.name}” that are not numbers, counted as unknown"
         )
         return values
-    if not text.any():
+    if not text.any() and not (cells == "-").any():
         levels = {number: f"{number:g}" for number in sorted(values.dropna().unique())}
         return values.map(levels).astype(object).astype(pd.CategoricalDtype(list(levels.values()), ordered=True))
     cells = cells.mask(cells.str.fullmatch(r"[A-Z_]+\.(NA|-)", na=False))  # TCGA's unknown subtype
     spellings = {cell.casefold(): cell for cell in sorted(cells.dropna().unique(), reverse=True)}
     return cells.str.casefold().map(spellings).astype("category")
-
-
-def _copies_an_outcome(column: pd.Series, follow_up: pd.DataFrame) -> bool:
-    """Catch a copy of a time or status under a heading that does not give it away."""
-    values = column.cat.codes.where(column.notna()) if is_categorical(column) else column
-    pairs = (pd.concat([values, follow_up[name]], axis=1).dropna() for name in follow_up)
-    return any(
-        len(pair) >= 20 and pair.nunique().min() > 1 and abs(np.corrcoef(pair.rank().T)[0, 1]) > LEAK_CORRELATION
-        for pair in pairs
-    )
 
 
 def _standard_columns(table: Table, candidates: list[int], config: Config) -> dict[str, list[int]]:
@@ -140,7 +129,8 @@ def read_covariates(
 ) -> pd.DataFrame:
     """Numeric or categorical columns with lower-case names, a row for each row of the table."""
     keys = {column: key_of(heading) for column, heading in enumerate(table.header) if column not in skipped}
-    later = [column for column, key in keys.items() if AFTER_TIME_ZERO.search(key)]
+    vouched = {key_of(heading) for heading in config.known_at_time_zero}
+    later = [column for column, key in keys.items() if key not in vouched and named_as_later(table.header[column])]
     standard = _standard_columns(table, [column for column in keys if column not in later], config)
     covariates = {}
     for name, columns in standard.items():
@@ -156,10 +146,12 @@ def read_covariates(
             )
 
     leaks = [
-        name for name, column in covariates.items() if name not in standard and _copies_an_outcome(column, follow_up)
+        name
+        for name, column in covariates.items()
+        if name not in {*standard, *vouched} and gives_away_an_outcome(column, follow_up)
     ]
     late_names = [*(table.header[column] for column in later if column not in taken), *leaks]
-    report.drop(table.source, late_names, "columns that are not known at time zero")
+    report.drop(table.source, late_names, "columns that are not known at time zero", shown=100)
     free_text = [
         name for name, column in covariates.items() if is_categorical(column) and column.nunique() > MAX_LEVELS
     ]

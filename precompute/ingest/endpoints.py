@@ -1,6 +1,5 @@
 """Find the survival endpoints in a clinical table. A unit or a status code is never guessed."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,8 @@ from core.stats.arrays import Floats
 from precompute.ingest.cells import known_text, to_numbers
 from precompute.ingest.config import DAYS_PER, Config, EndpointChoice
 from precompute.ingest.report import Report, examples
-from precompute.ingest.table import Table, key_of
+from precompute.ingest.status import how_to_declare, read_status
+from precompute.ingest.table import Table, key_of, words_of
 
 UNIT_WORDS = {
     **dict.fromkeys(("days", "day", "d"), "days"),
@@ -35,12 +35,9 @@ STEMS = {
 # Columns that name no endpoint are read as overall survival, when nothing else is.
 BARE_TIME_STEMS = ("", "survival", "surv", "follow up", "followup", "fu")
 BARE_STATUS_STEMS = (*BARE_TIME_STEMS, "vital", "death", "dead", "died", "deceased")
-EVENT_LABELS = (
-    r"1|true|yes|dead|died|death|deceased|event|dead with tumor"
-    r"|progress(ed|ion)|recur(red|rence)(/progressed)?|relapsed?"
-)
-CENSORED_LABELS = r"0|false|no|alive|living|censored|no event|disease ?free|alive or dead tumor free"
 MAX_YEARS = 100
+# Three quarters of follow-up times lie below this in months or years, and hardly ever in days.
+MAX_USUAL_MONTHS = 240
 
 
 @dataclass(frozen=True)
@@ -52,17 +49,13 @@ class Heading:
 
 
 def _heading(table: Table, column: int) -> Heading:
-    words = key_of(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", table.header[column])).split("_")
+    words = words_of(table.header[column])
     unit = next((UNIT_WORDS[word] for word in words if word in UNIT_WORDS), None)
     stem = " ".join(word for word in words if word not in {*UNIT_WORDS, *STATUS_WORDS, "time", "in", "to"})
     is_time = bool(unit) or "time" in words
     if not is_time and not STATUS_WORDS & set(words):  # "OS" or "survival" can head either
         is_time = known_text(table.series(column)).str.lower().nunique() > 4
     return Heading(column, stem, unit, is_time)
-
-
-def _how_to_declare(name: str, line: str) -> str:
-    return f"Say so in cohort.toml (or a file given with --config):  [endpoints.{name}]  {line}"
 
 
 def _column(table: Table, name: str, role: str, declared: str | None, found: list[Heading]) -> int | None:
@@ -74,7 +67,7 @@ def _column(table: Table, name: str, role: str, declared: str | None, found: lis
         names = [table.header[heading.column] for heading in found]
         raise InputError(
             f"{table.source}: which of {examples(names)} is the {role} of {name}? "
-            + _how_to_declare(name, f'{role} = "{names[0]}"')
+            + how_to_declare(name, f'{role} = "{names[0]}"')
         )
     return found[0].column if found else None
 
@@ -84,8 +77,9 @@ def _days(table: Table, name: str, column: int, status: int, unit: str | None) -
     heading, longest = table.header[column], np.nanmax(times, initial=0)
     if text.any():
         raise InputError(f"{table.source}: the time column “{heading}” holds “{table.text(column)[text.argmax()]}”.")
-    # Lab files borrow TCGA-CDR's column names for months and years, which never run past 366.
-    if unit is None and key_of(heading) == f"{key_of(table.header[status])}_time" and not 0 < longest <= 366:
+    # Lab files borrow TCGA-CDR's column names for months and years.
+    like_days = not longest or np.nanquantile(times, 0.75) > MAX_USUAL_MONTHS
+    if unit is None and key_of(heading) == f"{key_of(table.header[status])}_time" and like_days:
         unit = "days" if key_of(table.header[status]) == name.lower() else None
     if unit is None:
         raise InputError(
@@ -97,30 +91,14 @@ def _days(table: Table, name: str, column: int, status: int, unit: str | None) -
     return times * DAYS_PER[unit], unit
 
 
-def _status_label(cell: str) -> str:
-    return re.sub(r"^(\d)[.,]0+$", r"\1", cell.lower())
-
-
-def _events(table: Table, name: str, column: int, declared: list[str] | None) -> Floats:
-    labels, heading = known_text(table.series(column)).map(_status_label, na_action="ignore"), table.header[column]
-    seen = sorted(labels.dropna().unique())
-    if declared is not None:
-        meaning = {label: label in map(_status_label, declared) for label in seen}
-        if not any(meaning.values()):
-            raise InputError(
-                f"{table.source}: “{heading}” never holds {examples(declared)}; it holds {examples(seen)}."
-            )
-    else:
-        meaning = {label: True for label in seen if re.fullmatch(f"{EVENT_LABELS}|1:.*", label)}
-        meaning |= {label: False for label in seen if re.fullmatch(f"{CENSORED_LABELS}|0:.*", label)}
-        coded = set(seen) & {"0", "1", "true", "false", "yes", "no"}
-        # Under "censored" or "survival", a 1 may as well mean alive.
-        if len(meaning) < len(seen) or (coded and re.search(r"cens|^surv(ival)?$|free$", key_of(heading))):
-            raise InputError(
-                f"{table.source}: which values of “{heading}” ({examples(seen, 6)}) mean that the event happened? "
-                + _how_to_declare(name, f'event = "{seen[-1]}"')
-            )
-    return labels.map(meaning).to_numpy(dtype=float)
+def _require_censored(table: Table, name: str, days: Floats, events: Floats) -> None:
+    """If only the dead have both cells filled in, dropping the others would leave a cohort in which all die."""
+    half_known = int(np.count_nonzero(np.isnan(days) != np.isnan(events)))
+    if half_known > len(days) / 20 and (events[~np.isnan(days + events)] == 1).all():
+        raise InputError(
+            f"{table.source}: every usable {name} row is an event, and {half_known:,} patients lack a time or a "
+            "status. Give those without an event status 0, and the time of their last follow-up."
+        )
 
 
 def read_endpoints(table: Table, config: Config, report: Report) -> tuple[pd.DataFrame, set[int]]:
@@ -146,17 +124,21 @@ def read_endpoints(table: Table, config: Config, report: Report) -> tuple[pd.Dat
         status = _column(table, name, "status", choice.status, statuses)
         assert time is not None and status is not None
         days, unit = _days(table, name, time, status, choice.unit or _heading(table, time).unit or config.time_unit)
-        events = _events(table, name, status, choice.event)
+        events, event_values = read_status(table, name, status, choice.event)
         used |= {time, status}
         if np.isnan(days + events).all():
             report.dropped.append(f"{table.source}: the endpoint {name}, which no patient has")
             continue
+        _require_censored(table, name, days, events)
         follow_up[f"{name}.days"], follow_up[f"{name}.event"] = days, events
-        report.understood.append(f"{name}: time “{table.header[time]}” in {unit}, status “{table.header[status]}”")
+        report.understood.append(
+            f"{name}: time “{table.header[time]}” in {unit}, status “{table.header[status]}”; an event "
+            f"is {event_values or 'never recorded'}"
+        )
     if not follow_up:
         raise InputError(
             f"{table.source}: no survival endpoint among the columns {examples(table.header, 12)}. "
             "Name them as OS_MONTHS and OS_STATUS, or OS.time (days) and OS. Otherwise: "
-            + _how_to_declare("OS", 'time = "…", unit = "months", status = "…"')
+            + how_to_declare("OS", 'time = "…", unit = "months", status = "…"')
         )
     return pd.DataFrame(follow_up), used

@@ -35,7 +35,7 @@ def find_files(folder: Path, report: Report) -> dict[str, Path]:
     files: dict[str, Path] = {}
     ignored = []
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$")) or path.suffix == ".toml":
+        if path.name.startswith((".", "~$")) or path.suffix.lower() == ".toml":
             continue
         match = FILE_NAME.fullmatch(path.name)
         role = key_of(match[1] or match[6]) if match else ""
@@ -45,6 +45,8 @@ def find_files(folder: Path, report: Report) -> dict[str, Path]:
             raise InputError(f"{folder} holds both {files[role].name} and {path.name}. Keep one.")
         else:
             files[role] = path
+    if "clinical" not in files and any(folder.glob("*/clinical.*")):
+        raise InputError(f"{folder} holds cohort folders. Import them with “prognomap import {folder}/*”.")
     if "clinical" not in files:
         raise InputError(
             f"{folder} has no clinical table (clinical.tsv, .csv, .txt or .xlsx). It holds: "
@@ -52,6 +54,15 @@ def find_files(folder: Path, report: Report) -> dict[str, Path]:
         )
     report.drop(folder.name, ignored, f"files not named as one of {', '.join(ROLES)}")
     return files
+
+
+def _own_config(folder: Path) -> Path | None:
+    """A settings file under another name is still meant to be read."""
+    found = [path for path in sorted(folder.iterdir()) if path.suffix.lower() == ".toml" and path.name[0] != "."]
+    found = [path for path in found if path.stem.lower() == "cohort"] or found
+    if len(found) > 1:
+        raise InputError(f"{folder} holds {examples(path.name for path in found)}. Name the one to use cohort.toml.")
+    return found[0] if found else None
 
 
 def _read_layers(
@@ -96,8 +107,7 @@ def import_folder(
     """Nothing in the store changes unless every file could be read."""
     report = Report()
     files = find_files(folder, report)
-    if not config_file and (folder / "cohort.toml").exists():
-        config_file = folder / "cohort.toml"
+    config_file = config_file or _own_config(folder)
     config = read_config(config_file, name=name, time_unit=time_unit)
     name = config.name or re.sub(r"[^\w-]+", "_", folder.resolve().name).strip("_-")
     store.check_name(name, replace=replace)
@@ -107,7 +117,8 @@ def import_folder(
     known = (tcga_cancers().get((code or "").upper().removeprefix("TCGA").strip("-_")) for code in codes)
     tcga = next(filter(None, known), None) if clinical.tcga else None
     melanoma = tcga is not None and tcga.code == "SKCM"
-    layers = _read_layers(files, Roster(clinical.names, metastases_count=melanoma), config, report)
+    roster = Roster(clinical.names, clinical.sample_types, clinical.keys, metastases_count=melanoma)
+    layers = _read_layers(files, roster, config, report)
     endpoints, default_endpoint = _endpoints(clinical, tcga, config)
 
     manifest = Manifest(

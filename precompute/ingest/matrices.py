@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from core.atlas.files import Contents
+from core.atlas.genes import gene_table
 from core.atlas.manifest import LayerRecord
 from core.errors import InputError
 from core.stats.arrays import Floats
@@ -16,7 +17,8 @@ from precompute.ingest.clinical import PATIENT_HEADINGS, SAMPLE_HEADINGS
 from precompute.ingest.features import COUNTER_ROWS, name_features
 from precompute.ingest.report import Report, examples
 from precompute.ingest.samples import Roster
-from precompute.ingest.table import Table, read_table
+from precompute.ingest.table import Table, key_of, read_table
+from precompute.ingest.time_zero import named_as_later
 
 ID_HEADINGS = ("entrez_gene_id", "entrez", "entrez_id", "locus_id")
 
@@ -35,25 +37,21 @@ def _numbers(table: Table, columns: list[int], id_column: int) -> tuple[list[int
     return [column for column, kept in zip(columns, numeric, strict=True) if kept], values[numeric]
 
 
-def _starts_with_row_numbers(table: Table) -> bool:
-    """R and pandas save their row numbers in front of the names."""
-    first = table.text(0)
-    counts_up = any(first == [str(start + row) for row in range(len(first))] for start in (0, 1))
-    return counts_up and len(table.header) > 2 and bool(to_numbers(table, [1])[1].any())
-
-
 def _name_column(table: Table, roster: Roster) -> int:
-    """The first column, unless that holds row numbers or data and the names stand elsewhere."""
+    """The first column, unless that holds data and the names stand elsewhere."""
     if (samples := table.find(*PATIENT_HEADINGS, *SAMPLE_HEADINGS)) and roster.share_known(table.text(samples)):
         return samples
-    if _starts_with_row_numbers(table):
-        return 1
     if roster.patient(table.header[0]) is None:
         return 0
     others = (column for column, heading in enumerate(table.header) if roster.patient(heading) is None)
     if (named := next((column for column in others if to_numbers(table, [column])[1].any()), None)) is None:
         raise InputError(f"{table.source} has no column of gene or feature names. Put one first.")
     return named
+
+
+def _is_clinical(heading: str, roster: Roster) -> bool:
+    """A sheet of patients may hold their follow-up beside their genes. HER2 in both tables is still a gene."""
+    return key_of(heading) in roster.clinical_keys and (named_as_later(heading) or not gene_table().candidates(heading))
 
 
 def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], list[str], Floats]:
@@ -73,11 +71,13 @@ def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], 
             f"({examples(names, 3)}) are patients of the clinical table. Use the same ids in both files."
         )
     entrez = table.find(*ID_HEADINGS) if across >= down else None
-    others = [
+    copied = [
         column
-        for column in range(_starts_with_row_numbers(table), len(table.header))
-        if column not in (id_column, entrez)
+        for column, heading in enumerate(table.header)
+        if down > across and column != id_column and _is_clinical(heading, roster)
     ]
+    report.drop(table.source, [table.header[column] for column in copied], "columns of the clinical table")
+    others = sorted(set(range(len(table.header))) - {id_column, entrez, *copied})
     columns, values = _numbers(table, others, id_column)
     report.drop(
         table.source, [table.header[column] for column in set(others) - set(columns)], "columns without numbers"

@@ -1,6 +1,5 @@
 """Mutation calls, and the three states that they imply: mutated, wild type and not assayed."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,66 +9,11 @@ from core.atlas.files import Contents
 from core.atlas.genes import gene_table
 from core.atlas.manifest import LayerRecord
 from core.errors import InputError
+from precompute.ingest.calls import GENE_HEADINGS, SAMPLE_HEADINGS, read_calls, read_names
 from precompute.ingest.cells import known_text
 from precompute.ingest.features import BARE_IDENTIFIER, SPREADSHEET_DATE
 from precompute.ingest.report import Report, examples
 from precompute.ingest.samples import Roster
-from precompute.ingest.table import key_of, read_table, table_text
-
-GENE_HEADINGS = ("hugo_symbol", "gene", "gene_symbol", "symbol", "gene_name")
-SAMPLE_HEADINGS = ("tumor_sample_barcode", "sample", "sample_id", "patient", "patient_id")
-HEADINGS = {
-    "gene": GENE_HEADINGS,
-    "sample": SAMPLE_HEADINGS,
-    "classification": ("variant_classification", "effect", "consequence", "mutation_type"),
-    "protein_change": ("hgvsp_short", "protein_change", "amino_acid_change", "aachange", "hgvsp"),
-    "chromosome": ("chromosome", "chr", "chrom"),
-    "start": ("start_position", "start", "pos"),
-    "alternative": ("tumor_seq_allele2", "alt"),
-    "filter": ("filter",),
-}
-# The amplification flags describe the sample, not the call.
-KEPT_FLAGS = {"", ".", "pass", "wga", "native_wga_mix"}
-VARIANT_CLASSES = (
-    (
-        "Truncating",
-        r"nonsense|frame_?shift(?<!nonframeshift)|stop_?(gain|lost|loss)|nonstop|translation_start|start_(codon|lost)|stop_codon|trunc",
-    ),
-    ("Splice site", r"splice_(site|acceptor|donor)|^splic(e|ing)$"),
-    ("Missense", r"missense|non_?synonymous"),
-    ("In frame", r"in_?frame_(del|ins)|^in_?frame$|nonframeshift"),
-    (
-        "Silent",
-        r"silent|synonymous|utr|intron|flank|igr|intergenic|stream|rna|splice_region|de_novo|non_?coding|retained|targeted_region|^(wt|wild_?type|none)$",
-    ),
-)
-
-
-def _variant_class(classification: str) -> str:
-    return next((name for name, pattern in VARIANT_CLASSES if re.search(pattern, key_of(classification))), "Other")
-
-
-def _read_names(path: Path, headings: tuple[str, ...]) -> list[str]:
-    """The first word of each line, without a heading."""
-    lines = [line.strip() for line in table_text(path).split("\n") if line.strip('\t ;,"') and not line.startswith("#")]
-    cells = [[cell.strip(' "') for cell in re.split(r"[\t,;]", line)] for line in lines]
-    names = cells[0] if len(cells) == 1 else [row[0] for row in cells]
-    if not (names := [name for name in names if name and key_of(name) not in headings]):
-        raise InputError(f"{path.name} is empty.")
-    return names
-
-
-def _read_calls(path: Path) -> pd.DataFrame:
-    table = read_table(path)
-    found = {name: table.find(*headings) for name, headings in HEADINGS.items()}
-    for name in ("gene", "sample"):
-        if found[name] is None:
-            raise InputError(
-                f"{path.name} has no {name} column. Head it {' or '.join(HEADINGS[name][:2])}; "
-                f"its columns are {examples(table.header, 12)}."
-            )
-    calls = pd.DataFrame({name: "" if column is None else table.series(column) for name, column in found.items()})
-    return calls[calls["sample"] != ""]
 
 
 def _symbol(name: str, chromosome: str) -> str | None:
@@ -88,22 +32,26 @@ def _symbol(name: str, chromosome: str) -> str | None:
 
 
 def _keep(calls: pd.DataFrame, kept: pd.Series, reason: str, source: str, report: Report) -> pd.DataFrame:
-    if not kept.all():
-        report.dropped.append(f"{source}: {(~kept).sum():,} calls {reason}")
+    report.count(source, int((~kept).sum()), f"calls {reason}")
     return calls[kept].copy()
+
+
+def _listed_patients(path: Path, roster: Roster, report: Report) -> list[str]:
+    names = read_names(path, (*SAMPLE_HEADINGS, "sequenced"))
+    if not (patients := list(roster.choose(names, path.name, report).tumours)):
+        raise InputError(f"{path.name} lists no patient of the clinical table. It holds {examples(names)}.")
+    return patients
 
 
 def read_mutations(
     path: Path, sequenced: Path | None, panel: Path | None, roster: Roster, report: Report
 ) -> tuple[LayerRecord, Contents]:
-    calls, source = _read_calls(path), path.name
-    passing = {flags: set(re.split(r"\s*[,;]\s*", flags.lower())) <= KEPT_FLAGS for flags in calls["filter"].unique()}
-    calls = _keep(calls, calls["filter"].map(passing).astype(bool), "that failed the caller's filters", source, report)
+    calls, source = read_calls(path, report), path.name
+    calls = _keep(calls, calls["passed"], "that failed the caller's filters", source, report)
 
     # The roster is fixed before silent calls go: a patient with only those is wild type, not unknown.
-    listed = _read_names(sequenced, (*SAMPLE_HEADINGS, "sequenced")) if sequenced else []
     called = roster.choose(calls["sample"].unique(), source, report).tumours
-    patients = pd.Index(sorted({*called, *roster.choose(listed, sequenced.name if sequenced else "", report).tumours}))
+    patients = pd.Index(sorted({*called, *(_listed_patients(sequenced, roster, report) if sequenced else ())}))
     if not called:
         raise InputError(
             f"{source}: none of its samples ({examples(calls['sample'].unique(), 3)}) is a tumour of a patient "
@@ -112,11 +60,9 @@ def read_mutations(
     calls["patient"] = calls["sample"].map({sample: patient for patient, found in called.items() for sample in found})
     calls = calls.dropna(subset="patient")
 
-    classes = {name: _variant_class(name) for name in calls["classification"].unique()}
-    if unusual := sorted(name for name, kind in classes.items() if name and kind == "Other"):
-        report.understood.append(f"{source}: calls classed as {examples(unusual)} count as non-silent")
-    calls["variant_class"] = calls["classification"].map(classes)
-    calls = _keep(calls, calls["variant_class"] != "Silent", "that are silent or non-coding", source, report)
+    calls = _keep(
+        calls, calls["variant_class"] != "Silent", "that are silent, non-coding, germline or wild type", source, report
+    )
     places = list(zip(calls["gene"], calls["chromosome"], strict=True))
     symbols = {place: _symbol(*place) for place in set(places)}
     report.drop(source, {name for (name, _), symbol in symbols.items() if not symbol}, "names that are no gene's")
@@ -126,11 +72,11 @@ def read_mutations(
 
     genes = pd.Index(sorted(set(calls["gene"])))
     if panel:
-        on_panel = {gene_table().resolve(name) for name in _read_names(panel, (*GENE_HEADINGS, "panel"))}
-        written = {name.upper() for name in _read_names(panel, ())}
-        genes = pd.Index(
-            sorted(on_panel | {gene for (name, _), gene in symbols.items() if gene and name.upper() in written})
-        )
+        written = {name.upper() for name in read_names(panel, (*GENE_HEADINGS, "panel"))}
+        as_called = {gene for (name, _), gene in symbols.items() if gene and name.upper() in written}
+        genes = pd.Index(sorted(as_called | {gene_table().resolve(name) for name in written}))
+        if len(calls) and not calls["gene"].isin(genes).any():
+            raise InputError(f"{panel.name} lists none of the genes in {source}. It holds {examples(sorted(written))}.")
         calls = _keep(calls, calls["gene"].isin(genes), "in genes outside the panel", source, report)
     if genes.empty:
         raise InputError(f"{source} holds no non-silent mutation in any gene.")

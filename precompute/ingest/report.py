@@ -9,10 +9,13 @@ class Report:
     understood: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
 
-    def drop(self, source: str, names: Iterable[str], reason: str) -> None:
-        """`reason` continues "3 …", as in "samples without a clinical row"."""
+    def drop(self, source: str, names: Iterable[str], reason: str, *, shown: int = 4) -> None:
         if listed := sorted(names):
-            self.dropped.append(f"{source}: {len(listed):,} {reason} ({examples(listed)})")
+            self.count(source, len(listed), reason, f" ({examples(listed, shown)})")
+
+    def count(self, source: str, n_dropped: int, reason: str, detail: str = "") -> None:
+        if n_dropped:
+            self.dropped.append(f"{source}, {reason}: {n_dropped:,}{detail}")
 
 
 def examples(names: Iterable[str], limit: int = 4) -> str:

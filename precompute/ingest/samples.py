@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from precompute.ingest.report import Report
+from core.errors import InputError
+from precompute.ingest.report import Report, examples
 
 BARCODE = re.compile(r"TCGA[-._ ]?(\w{2})[-._ ]?([^\W_]{4})(?:[-._ ]?(\d{2})(.*))?", re.IGNORECASE)
 PRIMARY_TYPES = ("01", "03", "09", "")
@@ -20,8 +21,9 @@ def patient_of(name: str) -> str:
 
 
 def _loose(name: str) -> str:
-    """R puts X before a leading digit and dots for other marks; a spreadsheet drops leading zeros."""
-    key = re.sub(r"^X(?=\d)", "", re.sub(r"[\W_]", ".", name.upper()))
+    """Marks count only between digits. R puts X before a leading digit, and a spreadsheet drops leading zeros."""
+    dotted = re.sub(r"[\W_]+", ".", name.upper())
+    key = re.sub(r"^X(?=\d)|(?<!\d)\.|\.(?!\d)", "", dotted)
     return key.lstrip("0") if key.isdigit() else key
 
 
@@ -34,9 +36,17 @@ class Choice:
 
 
 class Roster:
-    def __init__(self, names: Mapping[str, str], *, metastases_count: bool) -> None:
-        """`names` gives the patient for each patient or sample id of the clinical table."""
-        self._names = names
+    def __init__(
+        self,
+        names: Mapping[str, str],
+        sample_types: Mapping[str, str],
+        clinical_keys: frozenset[str],
+        *,
+        metastases_count: bool,
+    ) -> None:
+        """The arguments are the fields of `Clinical`."""
+        self._names, self.clinical_keys = names, clinical_keys
+        self._types = {_loose(sample): code for sample, code in sample_types.items()}
         loose = defaultdict(set)
         for name, patient in names.items():
             loose[_loose(name)].add(patient)
@@ -57,7 +67,7 @@ class Roster:
         unknown, other_types = [], []
         for sample in set(samples):
             barcode = BARCODE.fullmatch(sample)
-            sample_type = (barcode[3] or "") if barcode else ""
+            sample_type = (barcode[3] or "") if barcode else self._types.get(_loose(sample), "")
             if (patient := self.patient(sample)) is None:
                 unknown.append(sample)
             elif sample_type in self._tumour_types:
@@ -66,6 +76,13 @@ class Roster:
                 normals[patient][NORMAL_TYPES.index(sample_type), _loose(sample)].append(sample)
             else:
                 other_types.append(sample)
+        for found in tumours.values():
+            rivals = sorted(spellings[0] for spellings in found.values())
+            if len(rivals) > 1 and not self._types and not BARCODE.fullmatch(rivals[0]):
+                raise InputError(
+                    f"{source}: {examples(rivals)} belong to one patient, and one may be a normal. "
+                    "Add a column “sample_type” with tumour or normal to the clinical table."
+                )
         spare = [found[rank][0] for found in (*tumours.values(), *normals.values()) for rank in sorted(found)[1:]]
         report.drop(source, unknown, "samples that match no patient in the clinical table")
         report.drop(source, other_types, "recurrences, metastases or other samples that are not the primary tumour")

@@ -59,10 +59,16 @@ def key_of(heading: str) -> str:
     return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
 
 
+def words_of(heading: str) -> list[str]:
+    """A heading's lower-case words, also where only a capital or a digit parts them: OSstatus, LastVisit, PFS6."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[a-z]{3})|(?<=[A-Za-z])(?=\d)", " ", heading)
+    return key_of(parted).split("_")
+
+
 def _spreadsheet_text(path: Path) -> str:
     """The first sheet that holds a table."""
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)), load_merged_cells=False)
         sheets = (workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names)
         rows = next((rows for rows in sheets if len(rows) > 1), [])
     except CalamineError as error:
@@ -123,7 +129,21 @@ def read_table(path: Path) -> Table:
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(f"{path.name} cannot be read as a table ({str(error)[:200]}).") from error
     used = [i for i, column in enumerate(columns) if header[i] or pc.any(pc.not_equal(column, "")).as_py()]
+    if len(used) > 2 and _are_row_numbers(header[used[0]], *(columns[i].to_pylist() for i in used[:2])):
+        used = used[1:]
+    if len(used) == 1 and " " in header[used[0]]:
+        raise InputError(f"{path.name} has only one column. Separate its columns with tabs, commas or semicolons.")
     return Table(path.name, [header[i] for i in used], [columns[i] for i in used], delimiter, short_rows)
+
+
+def _are_row_numbers(heading: str, cells: list[str], following: list[str]) -> bool:
+    """R and pandas save row numbers before the names. Taken for ids, they would mix up patients or genes."""
+    if key_of(heading) not in ("", "unnamed_0", "x", "1", "row", "index") or not all(map(str.isdecimal, cells)):
+        return False
+    numbers, n_different = sorted(map(int, cells)), len(set(following))
+    if all(map(str.isdecimal, following)):
+        return n_different == len(cells) and numbers[0] <= 1 and numbers[-1] - numbers[0] == len(cells) - 1
+    return 2 * n_different > len(cells) > 2 * sum(bool(re.fullmatch(NUMBER, cell)) for cell in following)
 
 
 def _read_rows(source: str, rows: str, delimiter: str, width: int) -> tuple[list[pa.ChunkedArray], list[str]]:

@@ -1,6 +1,7 @@
 """Controls, the address and bad input, on simulated cohorts with known effects."""
 
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -9,8 +10,10 @@ from tests.browser.driving import choose, click_plot, export, figure_in, search_
 
 
 @pytest.fixture(scope="module")
-def site(lab_store):
-    with serving(lab_store.home) as address:
+def site(lab_store, tmp_path_factory):
+    home = tmp_path_factory.mktemp("served")
+    shutil.copytree(lab_store.home / "cohorts", home / "cohorts")
+    with serving(home) as address:
         yield address
 
 
@@ -71,6 +74,8 @@ def test_a_click_anywhere_on_a_forest_row_opens_its_curves(page, site):
     click_plot(forest, forest.locator(".annotation", has_text="THIRD"), x=20)
     expect(page.locator("#curves figure")).to_contain_text("in THIRD")
     expect(page.locator("#curves")).to_be_in_viewport()
+    choose(page, "curves", "cohort", "PANEL")
+    expect(page.locator("#curves figure")).to_contain_text("in PANEL")
 
 
 def test_the_cancer_page_leads_to_a_gene(page, site):

@@ -88,4 +88,4 @@ def test_from_typing_a_gene_set_to_an_exported_figure(page, site):
         assert b"Number at risk" in export(page, f"{method}-curves", "SVG")
         expect(figure_in(page, f"{method}-forest")).to_contain_text("BREAST_GSE4335")
     expect(page.locator("#mps-forest .working")).to_have_count(0, timeout=PATIENCE_MS)
-    expect(figure_in(page, "mps-forest")).to_contain_text("MPS means nothing on a small panel")
+    expect(figure_in(page, "mps-forest")).to_contain_text("MPS does not work on a small panel")

@@ -28,7 +28,7 @@ def test_every_kind_of_id_becomes_one_symbol(load):
         "DDT",
         "NOVEL9",
     }
-    assert "expression.tsv: 1 gene symbols that a spreadsheet turned into dates (1-Mar)" in cohort.manifest.dropped
+    assert "expression.tsv, gene symbols that a spreadsheet turned into dates: 1 (1-Mar)" in cohort.manifest.dropped
 
 
 def test_an_alias_never_displaces_the_approved_symbol_or_guesses(load):
@@ -65,7 +65,7 @@ def test_one_tumour_a_patient_and_normals_apart(load, step):
 
 def test_sample_ids_of_the_clinical_table_and_mangled_ids_match(load):
     clinical = clinical_frame(sample_id=[f"{number}-T" for number in range(30)])
-    cohort = load({"clinical": clinical, "expression": matrix_frame(["TP53"], ["X3.T", "p07", "12-t"])})
+    cohort = load({"clinical": clinical, "expression": matrix_frame(["TP53"], ["X3.T", "p-07", "12-t"])})
     assert list(cohort.layer("expression").patients) == ["P03", "P07", "P12"]
 
 
@@ -153,3 +153,53 @@ def test_mutation_status_has_three_states(load):
 def test_a_roster_adds_wild_types_and_a_panel_limits_the_genes(load):
     cohort = load({"mutations": MAF, "sequenced.txt": "sample\r\nP00\r\nP09\r\n\r\n", "panel.txt": "tp53\nEGFR\n"})
     assert stored(cohort, "mutations").T.to_dict("list") == {"EGFR": [0, 0, 0, 0], "TP53": [1, 0, 1, 0]}
+
+
+def test_a_labs_normals_are_never_taken_for_its_tumours(load):
+    pairs = pd.concat([clinical_frame(sample_id=[f"{name}_{end}" for name in PATIENTS]) for end in "NT"])
+    matrix = matrix_frame(["TP53"], pairs["sample_id"].tolist())
+    with pytest.raises(InputError, match="one may be a normal"):
+        load({"clinical": pairs, "expression": matrix})
+    cohort = load({"clinical": pairs.assign(tissue=np.repeat(["Adjacent normal", "Tumor"], 30)), "expression": matrix})
+    assert cohort.layer("expression").values[0].tolist() == matrix.iloc[0, 31:].tolist()
+    assert cohort.layer("expression").normals[0].tolist() == matrix.iloc[0, 1:31].tolist()
+
+
+def test_row_numbers_before_entrez_ids_and_lists(load):
+    def saved_by_r(frame):
+        return frame.set_axis(range(1, len(frame) + 1)).to_csv(quoting=2)
+
+    files = {
+        "expression.csv": saved_by_r(matrix_frame([7157, 3845])),
+        "mutations": MAF,
+        "panel.csv": saved_by_r(pd.DataFrame({"x": ["TP53", "EGFR"]})),
+        "sequenced.csv": saved_by_r(pd.DataFrame({"x": ["P08", "P09"], "done": ["yes", "no"]})),
+    }
+    cohort = load(files)
+    assert list(stored(cohort, "expression").index) == ["KRAS", "TP53"]
+    assert list(stored(cohort, "mutations").index) == ["EGFR", "TP53"]
+    assert list(stored(cohort, "mutations")) == ["P00", "P01", "P02", "P08"]
+    with pytest.raises(InputError, match="lists no patient"):
+        load({"mutations": MAF, "sequenced.txt": "Q1\nQ2\n"})
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("status", ["mutated", "WT"]),
+        ("Mutation_Status", ["Somatic", "Germline"]),
+        ("Variant Type", ["nonsynonymous SNV", "synonymous SNV"]),
+        ("effect", ["missense_variant", "not detected"]),
+    ],
+)
+def test_rows_that_are_not_somatic_changes_are_wild_type(load, heading, values):
+    calls = pd.DataFrame({"gene": "TP53", "sample": PATIENTS, heading: values * 15, "FILTER": "NA"})
+    assert stored(load({"mutations": calls}), "mutations").loc["TP53"].tolist() == [1, 0] * 15
+
+
+def test_clinical_columns_and_missing_codes_in_a_matrix_are_not_values(load):
+    genes = matrix_frame(["TP53", "KRAS"]).set_index("gene").T.reset_index(drop=True)
+    genes.loc[0, "KRAS"] = -999
+    sheet = pd.concat([clinical_frame(OS_MONTHS=np.arange(30) * 9, age=np.arange(40, 70)), genes], axis=1)
+    values = stored(load({"clinical": sheet, "expression": sheet}), "expression")
+    assert_allclose(values, genes[["KRAS", "TP53"]].replace(-999, np.nan).T)

@@ -6,9 +6,10 @@ from core.errors import AnalysisError
 from core.methods.comparison import compare
 from core.methods.covariates import design, merge_sparse_levels
 from core.methods.feature_scan import scan_features
-from core.methods.grouping import by_value
+from core.methods.grouping import by_level, by_value
 from core.methods.tissue import compare_tissues
 from core.stats.log_rank import log_rank
+from core.stats.multiplicity import benjamini_hochberg
 from tests.simulate import correlated_expression, shuffled, survival
 
 STAGES = pd.CategoricalDtype(["I", "II", "III", "IV"], ordered=True)
@@ -81,3 +82,23 @@ def test_matched_normals_are_tested_in_pairs():
     assert paired.name == "Wilcoxon signed-rank, 12 pairs"
     assert paired.p == pytest.approx(0.002526, rel=1e-3)  # R: wilcox.test(1:12, exact = FALSE)
     assert compare_tissues(normals + 1, normals.set_axis(range(20, 32))).p > 0.5
+
+
+def test_badly_fitting_covariates_do_not_fill_the_list():
+    random = np.random.default_rng(3)
+    age = random.normal(size=70)
+    outcome = survival(random, 1.5 * age - 0.5)
+    age[np.argmax(outcome.time)] = 3  # the oldest patient outlives everyone, which the model cannot explain
+    covariates, everyone = pd.DataFrame({"age": age}), np.arange(70)
+    tables = [
+        scan_features(random.normal(size=(2000, 70)), everyone, outcome, covariates, adjust=["age"]) for _ in range(30)
+    ]
+    assert (pd.concat(tables)["p"] < 0.05).mean() > 0.09
+    assert sum((benjamini_hochberg(table["p"].to_numpy()) <= 0.05).any() for table in tables) > 12
+    assert sum((table["q"] <= 0.05).any() for table in tables) <= 5
+
+
+def test_curves_merge_sparse_stages():
+    stages = pd.Series(["I"] * 20 + ["II"] * 30 + ["III"] * 4 + ["IV"] * 5, dtype=STAGES)
+    groups = by_level(stages)
+    assert (groups.labels, np.bincount(groups.codes).tolist()) == (("I", "II", "III + IV"), [20, 30, 9])

@@ -10,7 +10,7 @@ from core.stats.cox import cox_scan
 from core.stats.kaplan_meier import kaplan_meier, restricted_mean
 from core.stats.multiplicity import permutation_q
 from core.stats.outcome import Outcome, stratified_folds
-from core.stats.pooling import detectable_ratio
+from core.stats.power import detectable_ratios
 from core.stats.resampling import resampled_t_test
 from core.stats.score_test import score_z
 from tests.simulate import survival
@@ -127,5 +127,13 @@ def test_the_detectable_ratio_is_found_four_times_in_five():
     random, found = np.random.default_rng(0), []
     for _ in range(300):
         values = random.normal(size=(1, 300))
-        found.append(cox_scan(values, survival(random, np.log(detectable_ratio(185, 1)) * values[0]))["p"][0] < 0.05)
+        found.append(cox_scan(values, survival(random, np.log(detectable_ratios(185)[1]) * values[0]))["p"][0] < 0.05)
     assert np.mean(found) == pytest.approx(0.8, abs=0.07)
+
+
+@pytest.mark.parametrize("side", [0, 1], ids=["protective", "harmful"])
+def test_the_stated_power_holds_for_a_rare_group(side):
+    random, group = np.random.default_rng(0), (np.arange(180) < 9)[None]
+    log_ratio = np.log(detectable_ratios(110, 0.05)[side])
+    found = [cox_scan(group, survival(random, log_ratio * group[0]), grouped=True)["p"][0] < 0.05 for _ in range(300)]
+    assert 0.73 < np.mean(found) < 0.95

@@ -5,15 +5,17 @@ import pytest
 from scipy.stats import binom
 
 from core.methods import cges, gsea, models, mps, pcm
+from core.methods.covariates import CLINICAL
 from core.methods.feature_scan import MAX_Q, scan_features
 from core.methods.set_index import standardise
 from core.recipes.composites import CompositeScreen
-from core.recipes.modules import PrognosticModules
+from core.recipes.modules import ModuleScores, PrognosticModules
 from core.recipes.predictions import Predictions
 from core.recipes.scan import STANDARD_ADJUSTMENT
 from core.recipes.set_inputs import usable_expression
 from core.stats.cox import cox_scan
 from core.stats.resampling import resampled_t_test
+from precompute.ingest.importer import import_folder
 
 pytestmark = pytest.mark.validation
 COHORTS = ["PAAD", "LUAD", "BRCA"]
@@ -56,6 +58,31 @@ def test_features(real_store, name, layer_name, adjust, request):
     if label == "LUAD mutations adjusted":
         request.applymarker(pytest.mark.xfail(reason="a known gap: see docs/accuracy.md", strict=True))
     assert_about_five_percent(label, shares)
+
+
+@pytest.mark.parametrize("adjust", [(), STANDARD_ADJUSTMENT, CLINICAL], ids=["plain", "age and stage", "clinical"])
+@pytest.mark.parametrize(("name", "layer_name"), [("CHOL", "expression"), ("KIRP", "mirna"), ("ACC", "mutations")])
+def test_lists_of_cohorts_with_few_events(store, test_data, name, layer_name, adjust):
+    """Here p runs high, as R's does. The claims rest on q, which must not."""
+    cohort = import_folder(store, test_data / "data/tcga" / name)
+    layer, patients = cohort.layer(layer_name), cohort.patients("OS", layer_name)
+    values = layer.values[layer.features["expressed"].to_numpy()]
+    tables = [
+        scan_features(values, patients.columns, outcome, covariates, adjust=adjust, grouped=layer.kind.grouped)
+        for outcome, covariates in shuffles(patients, 100)
+    ]
+    label = f"{name} {layer_name} {','.join(adjust) or 'plain'}"
+    print(f"{label}: p < 0.05 for {np.mean([(table['p'].dropna() < 0.05).mean() for table in tables]):.1%}")
+    assert_lists_rarely_fill(label, [(table["q"] <= MAX_Q).any() for table in tables])
+
+
+@pytest.mark.parametrize("name", COHORTS)
+def test_continuous_module_scores(real_store, name):
+    cohort = real_store.cohort(name)
+    scores, patients = ModuleScores(cohort).get().array("scores"), cohort.patients(cohort.endpoint(), "expression")
+    tables = [scan_features(scores, patients.columns, *shuffle) for shuffle in shuffles(patients, 50)]
+    assert_about_five_percent(f"{name} MPS", [(table["p"].dropna() < 0.05).mean() for table in tables])
+    assert_lists_rarely_fill(f"{name} MPS", [(table["q"] <= MAX_Q).any() for table in tables])
 
 
 @pytest.mark.parametrize("name", COHORTS)
