@@ -68,8 +68,10 @@ def words_of(heading: str) -> list[str]:
 def _spreadsheet_text(path: Path) -> str:
     """The first sheet that holds a table."""
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)), load_merged_cells=False)
-        sheets = (workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        sheets = (
+            workbook.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in workbook.sheet_names
+        )
         rows = next((rows for rows in sheets if len(rows) > 1), [])
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}).") from error
