@@ -13,7 +13,7 @@ from dash import Dash
 
 from core.atlas.store import Store
 from core.errors import AnalysisError
-from core.queries.warm_up import warm_up
+from core.queries.warm_up import load_shared_tables, warm_up
 from pages import access, exports, routing, shell
 from precompute.plan import make_plan
 from precompute.running import install_starter, say
@@ -72,6 +72,7 @@ def serve(store: Store, host: str, port: int, *, open_browser: bool) -> None:
     url = f"http://{shown_host}:{port}/" + f"?token={token}" * bool(token)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page's panels always arrive in a burst
     with background_worker(store):
+        load_shared_tables(store)
         threading.Thread(target=_prepare, args=(store,), daemon=True).start()
         say(f"Prognomap is at {url}  (Ctrl-C stops it)")
         if open_browser:

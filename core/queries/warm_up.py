@@ -1,8 +1,12 @@
 """Load the tables and compiled kernels that a first click would otherwise wait for."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
+from core.atlas.gene_sets import gene_sets
+from core.atlas.genes import gene_table
 from core.atlas.reference import protein_domains
 from core.atlas.store import Store
 from core.methods.comparison import compare
@@ -12,12 +16,22 @@ from core.queries.search import search
 from core.stats.outcome import Outcome
 from core.stats.score_test import score_z
 
+# What the first page does not need waits until it has been drawn.
+FIRST_PAGE_SECONDS = 2
+
+
+def load_shared_tables(store: Store) -> None:
+    """Call before serving: otherwise each panel of the first page builds its own copy."""
+    gene_table()
+    gene_sets(store)
+    protein_domains()
+
 
 def warm_up(store: Store) -> None:
     values = np.random.default_rng(0).random(40)
     outcome = Outcome(np.arange(1.0, 41), np.ones(40, dtype=bool))
     compare(by_value(values, outcome, "best"), outcome, pd.DataFrame(index=range(40)))
+    time.sleep(FIRST_PAGE_SECONDS)
     search(store, "warm up")
-    protein_domains()
     score_z(values[:, None], outcome)
     compare_tissues(pd.Series(values), pd.Series(values[::-1]))
