@@ -70,14 +70,15 @@ def _serve_queue(store: Store) -> None:
 @contextmanager
 def background_worker(store: Store) -> Iterator[None]:
     command = [sys.executable, "-m", __name__, str(store.home)]
-    # Its own session keeps Ctrl-C from reaching it; it ends when its standard input closes.
-    with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=Path(__file__).parents[1], start_new_session=True):
+    # Its own process group keeps Ctrl-C from reaching it; it ends when its standard input closes.
+    root = Path(__file__).parents[1]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=root, process_group=0) as worker:
+        if hasattr(os, "setpriority"):
+            os.setpriority(os.PRIO_PROCESS, worker.pid, 19)
         yield
 
 
 def main() -> None:
-    if hasattr(os, "nice"):
-        os.nice(15)
     threading.Thread(target=_serve_queue, args=(Store(Path(sys.argv[1])),), daemon=True).start()
     sys.stdin.buffer.read()
     os._exit(0)  # results are written atomically, so unfinished work can simply be dropped

@@ -28,8 +28,8 @@ def site(starter):
 
 def test_sets_show_their_progress_where_their_figures_will_be(page, site):
     visit(page, f"{site}/cancer/DLBCL_LENZ")
-    expect(page.locator("#models")).to_contain_text(re.compile("waiting to be computed|being computed"))
-    expect(page.locator("#models progress")).to_be_visible()
+    expect(page.locator("#cges")).to_contain_text(re.compile("waiting to be computed|being computed"))
+    expect(page.locator("#cges progress")).to_be_visible()
 
 
 def test_from_typing_a_gene_to_an_exported_figure(page, site, starter, run):
