@@ -16,8 +16,8 @@ WEAK_MARK = "†"
 WEAK_NOTE = f"{WEAK_MARK} TCGA-CDR advises caution with this endpoint in this cancer."
 
 
-def is_worse(row: Row) -> bool:
-    return bool(row["hr"] > 1 or (pd.isna(row["hr"]) and pd.notna(row["ci_low"])))
+def is_worse(hr: float, ci_low: float) -> bool:
+    return bool(hr > 1 or (pd.isna(hr) and pd.notna(ci_low)))
 
 
 def _covariates(adjusted_for: object) -> str:
@@ -42,7 +42,7 @@ def _row(row: Row, href: str, *, named: bool, adjusted: bool, directed: bool) ->
     evidence = [row[field] for field in ("p", "cox_q", "q") if field in row]
     right = [numbers.ratio(row["hr"], row["ci_low"], row["ci_high"]), *map(numbers.probability, evidence)]
     right += [_covariates(row["adjusted_for"])] * adjusted
-    colour = (theme.WORSE if is_worse(row) else theme.BETTER) if directed else theme.NEUTRAL
+    colour = (theme.WORSE if is_worse(row["hr"], row["ci_low"]) else theme.BETTER) if directed else theme.NEUTRAL
     hr, low, high = (float(row[field]) if tested else np.nan for field in ("hr", "ci_low", "ci_high"))
     return ForestRow(
         (name[:40], row["endpoint"] + WEAK_MARK * row["weak_endpoint"], *sizes),
@@ -105,7 +105,7 @@ def cohort_links(rows: pd.DataFrame) -> list[Content]:
 
 def directions(rows: pd.DataFrame) -> list[Content]:
     """As in "worse outcome in A and B, and better outcome in C"."""
-    worse = np.array([is_worse(row) for row in rows.to_dict("records")])
+    worse = np.array([is_worse(row["hr"], row["ci_low"]) for row in rows.to_dict("records")])
     phrases = [
         html.Span([html.Strong(word, className=word), " outcome in ", *cohort_links(rows[chosen])])
         for word, chosen in (("worse", worse), ("better", ~worse))

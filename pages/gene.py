@@ -12,6 +12,7 @@ from components.cohort_forest import (
     cohort_forest,
     directions,
     forest_table,
+    is_worse,
     pooled_words,
 )
 from components.curves_view import (
@@ -27,7 +28,7 @@ from components.curves_view import (
 from components.exhibit import Exhibit
 from components.tables import UNADJUSTED_COLUMN, Row, text_column
 from components.text import Content, link, term
-from core.atlas.cohort import STARTER_HINT, Cohort
+from core.atlas.cohort import STARTER_HINT, Cohort, starter_hint
 from core.atlas.genes import gene_table
 from core.atlas.layers import LAYERS, LayerKind, endpoint_title, layer_kind
 from core.errors import AnalysisError
@@ -93,7 +94,7 @@ def answer(view: View) -> Body:
         return Body(waiting=profile.waiting)
     tested = profile.table[profile.table["p"].notna()]
     if tested.empty:
-        hint = f" {STARTER_HINT}" * any(cohort.manifest.origin == "starter" for cohort in view.cohorts)
+        hint = starter_hint(view.cohorts)
         raise AnalysisError(f"{gene} could not be tested in any cohort here; the panels below say why.{hint}")
     by_layer = sorted(tested.groupby("layer", sort=False), key=lambda pair: not pair[1]["prognostic"].any())
     sentences = [_sentence(gene, LAYERS[str(layer)], rows) for layer, rows in by_layer]
@@ -207,7 +208,7 @@ def _verdict(choice: Choice, found: Curves, effect: Effect, q: float | None) -> 
     ]
     if effect.p >= 0.05:
         return [*opening, f"{subject} shows no clear link with {endpoint}", *evidence, "."]
-    word = "worse" if effect.hr > 1 or (pd.isna(effect.hr) and pd.notna(effect.ci_low)) else "better"
+    word = "worse" if is_worse(effect.hr, effect.ci_low) else "better"
     caveat: list[Content] = [", but this view is ", term("exploratory")] if q is None else []
     if q is not None and q > MAX_Q:
         caveat = [", but that could be chance among so many features"]

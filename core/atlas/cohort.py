@@ -97,8 +97,7 @@ class Cohort:
         return pd.read_parquet(self.folder / "clinical.follow_up.parquet").set_index("patient")
 
     def lacks(self, what: str) -> AnalysisError:
-        hint = f" {STARTER_HINT}" if self.manifest.origin == "starter" else ""
-        return AnalysisError(f"{what} in {self.name}.{hint}")
+        return AnalysisError(f"{what} in {self.name}.{starter_hint([self])}")
 
     def layer(self, name: str) -> Layer:
         kind = layer_kind(name)
@@ -129,6 +128,11 @@ class Cohort:
         """A gene's non-silent mutations, a row a call."""
         self.layer("mutations")
         return pd.read_parquet(self.folder / "mutations.calls.parquet", filters=[("gene", "==", gene)])
+
+
+def starter_hint(cohorts: Sequence[Cohort]) -> str:
+    """A sentence to append where missing data may be the starter's doing."""
+    return f" {STARTER_HINT}" if any(cohort.manifest.origin == "starter" for cohort in cohorts) else ""
 
 
 def require_endpoint(endpoint: str | None, cohorts: Sequence[Cohort]) -> None:

@@ -14,7 +14,7 @@ from core.errors import AnalysisError, PendingError
 from core.methods.feature_scan import MAX_Q
 from core.queries.fetching import Fetch, Gathering
 from core.recipes.gene_index import gene_rows
-from core.recipes.scan import Scan
+from core.recipes.scan import NEVER_MUTATED, Scan
 
 COLUMNS = [
     *("cohort", "layer", "feature", "endpoint", "contrast", "adjusted_for", "n", "events"),
@@ -23,7 +23,6 @@ COLUMNS = [
 ]
 # In these layers a gene is its own feature, so its absence is worth a row.
 GENE_LAYERS = ("expression", "mutations", "copy_number")
-NEVER_MUTATED = "no patient has a mutation"
 
 
 def _described(rows: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from core.atlas.cohort import STARTER_HINT, Cohort
+from core.atlas.cohort import Cohort, starter_hint
 from core.atlas.reference import protein_domains
 from core.errors import AnalysisError
 
@@ -33,7 +33,7 @@ def assayed_in(cohorts: Sequence[Cohort], gene: str) -> list[Cohort]:
 
 
 def spectrum(cohorts: Sequence[Cohort], gene: str) -> Spectrum:
-    hint = f" {STARTER_HINT}" * any(cohort.manifest.origin == "starter" for cohort in cohorts)
+    hint = starter_hint(cohorts)
     where = cohorts[0].name if len(cohorts) == 1 else "any cohort here"
     if not (assayed := assayed_in(cohorts, gene)):
         raise AnalysisError(f"{gene} was not sequenced in {where}.{hint}")

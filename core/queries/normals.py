@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from core.atlas.cohort import STARTER_HINT, Cohort
+from core.atlas.cohort import Cohort, starter_hint
 from core.atlas.layers import LAYERS, LayerKind
 from core.errors import AnalysisError
 from core.methods.tissue import MIN_NORMALS, TissueTest, compare_tissues
@@ -48,7 +48,7 @@ def tumour_and_normal(cohorts: Sequence[Cohort], layer_name: str, feature: str) 
             if min(len(tumours), len(normals)) >= MIN_NORMALS:
                 found.append(Tissues(cohort, tumours, normals, compare_tissues(tumours, normals)))
     if not found:
-        hint = f" {STARTER_HINT}" * any(cohort.manifest.origin == "starter" for cohort in cohorts)
+        hint = starter_hint(cohorts)
         raise AnalysisError(
             f"No cohort here has {feature} {LAYERS[layer_name].noun} in {MIN_NORMALS} or more normal samples.{hint}"
         )

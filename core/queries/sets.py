@@ -25,6 +25,7 @@ from core.stats.outcome import MIN_EVENTS, MIN_GROUP
 
 Method = Literal["mps", "cges", "signature"]
 
+COMPOSITES: dict[Method, type[CompositeScreen | Signatures]] = {"cges": CompositeScreen, "signature": Signatures}
 SHARED_COLUMNS = ["set", "genes", "endpoint", "n", "events", "hr", "ci_low", "ci_high", "p", "q", "prognostic", "note"]
 PCM_COLUMNS = ["q", "prognostic", "published_criteria", "group_size", "log_rank_chi2"]
 OWN_COLUMNS = {
@@ -72,9 +73,7 @@ def set_table(
         except AnalysisError as error:
             table = table.assign(prognostic=False, note=table["note"].replace("", str(error)))
     else:
-        table = fetch(
-            (CompositeScreen if method == "cges" else Signatures)(cohort, endpoint, adjust, sets=sets)
-        ).table()
+        table = fetch(COMPOSITES[method](cohort, endpoint, adjust, sets=sets)).table()
     return table.assign(endpoint=endpoint).reindex(columns=[*SHARED_COLUMNS, *OWN_COLUMNS[method]])
 
 
@@ -93,9 +92,7 @@ def score_table(
         values = fetch(ModuleScores(cohort, sets=sets)).array("scores")
         scores = pd.DataFrame(values, index=names, columns=cohort.layer("expression").patients)
     else:
-        recipe = (CompositeScreen if method == "cges" else Signatures)(
-            cohort, cohort.endpoint(endpoint), adjust, sets=sets
-        )
+        recipe = COMPOSITES[method](cohort, cohort.endpoint(endpoint), adjust, sets=sets)
         scores = recipe.scores().reindex(names)
     return scores.rename_axis(index="set", columns=None).reset_index()
 
@@ -175,9 +172,11 @@ def module_curves(cohort: Cohort, number: int, options: CurveOptions, fetch: Fet
     def effect(adjust: Sequence[str], covariates: pd.DataFrame = patients.covariates) -> Effect:
         return effect_of(values, patients.outcome, covariates, adjust, grouped=False)
 
-    curves = replace(grouped_curves(cohort, patients, values, groups, options), continuous=effect(options.adjust))
+    continuous = effect(options.adjust)
+    plain = effect(()) if options.adjust else continuous
+    curves = replace(grouped_curves(cohort, patients, values, groups, options), continuous=continuous)
     controls = fetch(ModuleControls(cohort, endpoint))
-    beaten, size = set_controls.share_of_random_sets_beaten(controls.table(), row["genes"], effect(()).p)
+    beaten, size = set_controls.share_of_random_sets_beaten(controls.table(), row["genes"], plain.p)
     covariates = patients.covariates.assign(proliferation=controls.array("proliferation")[patients.columns])
     beyond = effect((*options.adjust, "proliferation"), covariates)
     return ModuleCurves(curves, row["genes"], beaten, size, beyond if "proliferation" in beyond.adjusted_for else None)

@@ -9,6 +9,7 @@ from core.recipes.recipe import Recipe
 from core.stats.parallel import Progress
 
 STANDARD_ADJUSTMENT = ("age", "stage")
+NEVER_MUTATED = "no patient has a mutation"
 
 
 @dataclass(frozen=True)
@@ -42,5 +43,5 @@ class Scan(Recipe):
             expressed=layer.features["expressed"].to_numpy(),
             progress=progress,
         )
-        table.loc[table["n_exposed"] == 0, "note"] = "no patient has a mutation"
+        table.loc[table["n_exposed"] == 0, "note"] = NEVER_MUTATED
         return {"table": table.assign(feature=layer.features["feature"], gene=layer.features["gene"])}
