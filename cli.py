@@ -217,14 +217,19 @@ def sets(
 ) -> None:
     """Print a row for each gene set. q is corrected over the sets of this run."""
     from core.atlas.cohort import adjustment
-    from core.atlas.gene_sets import source_name
+    from core.atlas.collections import source_name
     from core.queries.sets import score_table, set_table
     from precompute.running import compute_with_progress
 
     chosen = _store().cohort(cohort)
     covariates, query = adjustment(_listed(adjust), [chosen]), score_table if scores else set_table
     table = query(
-        chosen, method.value, compute_with_progress, sets=source_name(source), endpoint=endpoint, adjust=covariates
+        chosen,
+        method.value,
+        compute_with_progress,
+        sets=source_name(_store(), source),
+        endpoint=endpoint,
+        adjust=covariates,
     )
     if not scores:
         _note_unadjusted(table, covariates, chosen.name)

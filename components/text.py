@@ -47,6 +47,10 @@ def link(kind: str, name: str, shown: str | None = None, **params: str | None) -
     return html.A(shown or name, href=address(kind, name, "", **params))
 
 
+def full_cohorts_link() -> Content:
+    return html.A("Get the full cohorts", href="/data#download")
+
+
 def joined(parts: Iterable[Content], last: str = " and ") -> list[Content]:
     items = list(parts)
     separators = ["", *[", "] * (len(items) - 2), last]
@@ -60,7 +64,7 @@ def notice(error: AnalysisError | str, kind: str = "gene") -> Content:
         suggested = joined((link(kind, name) for name in error.suggestions), " or ")
         words = [error.problem, *([" Did you mean ", *suggested, "?"] if suggested else [" Try the search box."])]
     elif STARTER_HINT in str(error):
-        words += [" ", html.A("Where to get full cohorts", href="/methods#full-cohorts")]
+        words += [" ", full_cohorts_link()]
     return html.P(words, className="notice", role="status")
 
 

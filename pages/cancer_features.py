@@ -20,6 +20,7 @@ from components.tables import (
 )
 from components.text import Content, address, link, term
 from components.volcano_figure import volcano_figure
+from core.atlas.collections import CATALOGUE, own_collections
 from core.atlas.genes import gene_table
 from core.atlas.layers import LAYERS, LayerKind, endpoint_title, layer_kind
 from core.errors import AnalysisError
@@ -109,7 +110,10 @@ def feature_table(view: View) -> Body:
 
 def _sets(view: View, method: Method, prefix: str, columns: list[Column], claim: list[Content]) -> Body:
     cohort = view.store.cohort(view.subject)
-    rows = set_table(cohort, method, queued, endpoint=view.endpoint, adjust=view.adjust)
+    own = own_collections(view.store)
+    collection = view.choice("collection", [CATALOGUE, *own])
+    source = str(own[collection].resolve()) if collection in own else CATALOGUE
+    rows = set_table(cohort, method, queued, sets=source, endpoint=view.endpoint, adjust=view.adjust)
     if rows["q"].isna().all():
         raise AnalysisError(f"No set can be tested here: {rows['note'].mode()[0].rstrip('.')}.")
     n_called, n_published = int(rows["prognostic"].sum()), int(rows["published_criteria"].eq(True).sum())
@@ -172,6 +176,14 @@ def _finder(prefix: str, title: str, view: View) -> list[Content]:
     return [find_control(view, prefix, title)]
 
 
+def _set_controls(prefix: str, view: View) -> list[Content]:
+    options = {controls.UNSET: "MSigDB", **{name: name for name in own_collections(view.store)}}
+    menu = controls.select(
+        "Collection", "collection", options, view.get("collection"), resets=["pcm_page", "cges_page"]
+    )
+    return [*[menu] * (len(options) > 1), *_finder(prefix, "Find a set", view)]
+
+
 PANELS = [
     Panel("cancer-volcano", "Genes and other features", SCAN_PARAMS, volcano, layer_tabs),
     Panel(
@@ -184,15 +196,15 @@ PANELS = [
     Panel(
         "cancer-pcm",
         "Prognostic modules (PCMs)",
-        ("endpoint", "adjust", *table_params("pcm")),
+        ("endpoint", "adjust", "collection", *table_params("pcm")),
         modules,
-        partial(_finder, "pcm", "Find a set"),
+        partial(_set_controls, "pcm"),
     ),
     Panel(
         "cancer-cges",
         "Composite scores (CGES)",
-        ("endpoint", "adjust", *table_params("cges")),
+        ("endpoint", "adjust", "collection", *table_params("cges")),
         composites,
-        partial(_finder, "cges", "Find a set"),
+        partial(_set_controls, "cges"),
     ),
 ]

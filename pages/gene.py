@@ -27,7 +27,7 @@ from components.curves_view import (
 )
 from components.exhibit import Exhibit
 from components.tables import UNADJUSTED_COLUMN, Row, text_column
-from components.text import Content, link, term
+from components.text import Content, full_cohorts_link, link, term
 from core.atlas.cohort import STARTER_HINT, Cohort, starter_hint
 from core.atlas.genes import gene_table
 from core.atlas.layers import LAYERS, LayerKind, endpoint_title, layer_kind
@@ -143,7 +143,7 @@ def forest(view: View) -> Body:
     ]
     partial: Content = [
         f"{numbers.listed(starters)}: no result. {STARTER_HINT} ",
-        html.A("Where to get full cohorts", href="/methods#full-cohorts"),
+        full_cohorts_link(),
     ]
     return Body(
         lead=html.P("Click a row for its survival curves.", className="small-print"),

@@ -9,7 +9,8 @@ from components.lollipop_figure import lollipop_figure
 from components.tables import Column, count_column, paged_table, table, text_column
 from components.text import Content, link
 from components.tissue_figure import tissue_figure
-from core.atlas.gene_sets import gene_sets
+from core.atlas.collections import own_collections
+from core.atlas.gene_sets import all_gene_sets
 from core.errors import AnalysisError
 from core.queries.genes import is_gene
 from core.queries.mutations import assayed_in, spectrum
@@ -106,10 +107,12 @@ def mutations(view: View) -> Body:
 
 def holding_sets(view: View) -> Body:
     gene = gene_of(view)
-    if (rows := gene_sets(view.store).holding(gene)).empty:
-        raise AnalysisError(f"No shipped gene set holds {gene}.")
+    if (rows := pd.concat([sets.holding(gene) for sets in all_gene_sets(view.store)])).empty:
+        raise AnalysisError(f"No gene set holds {gene}.")
     rows = matching_rows(rows, ["set", "collection"], view.get("sets_find"))
-    rows = rows.sort_values("collection", key=lambda names: names != "H", kind="stable")
+    rows = rows.sort_values(
+        "collection", key=lambda names: ~names.isin(["H", *own_collections(view.store)]), kind="stable"
+    )
     columns = [
         Column("Gene set", lambda row: link("gene set", row["set"]), "set"),
         Column("Collection", lambda row: row["collection"], "collection"),

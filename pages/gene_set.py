@@ -20,7 +20,8 @@ from components.exhibit import Exhibit
 from components.tables import Column, Row, count_column, p_column
 from components.text import Content, joined, link, term
 from core.atlas.cohort import STARTER_HINT, Cohort
-from core.atlas.gene_sets import gene_sets
+from core.atlas.collections import CATALOGUE, credit
+from core.atlas.gene_sets import GeneSet
 from core.atlas.genes import gene_table
 from core.errors import AnalysisError
 from core.methods import cges, pcm
@@ -37,28 +38,31 @@ from pages.view import View, adjust_control, endpoint_control, unit_control
 MPS_METHODS = (
     "Module perturbation scores (Santhanam et al., Cell Genomics 2023;3:100262) are "
     "the signed mutual information between "
-    "membership of the set (MSigDB 7.5.1) and ten bins of a patient's gene z-scores, as a z-score against random sets."
+    "membership of the set ({credit}) and ten bins of a patient's gene z-scores, as a z-score against random sets."
 )
 CGES_METHODS = (
-    "Composite gene expression scores (Genes 2022;13:862) weight each gene of the set (MSigDB 7.5.1) by its Cox score "
+    "Composite gene expression scores (Genes 2022;13:862) weight each gene of the set ({credit}) by its Cox score "
     "z. Scores are held out, from five repeats of five-fold cross-validation. p is from a permutation test that refits "
     "the weights in each shuffle."
 )
 
 
-def _number(view: View) -> int:
+def _set(view: View) -> GeneSet:
     return find_set(view.store, view.subject)
 
 
 def _name(view: View, width: int = 200) -> str:
-    name: str = gene_sets(view.store).table["set"].iloc[_number(view)]
+    name: str = _set(view).about["set"]
     return name if len(name) <= width else f"{name[: width - 3]}..."
 
 
+def _credit(view: View) -> str:
+    return credit(view.store, _set(view).about["collection"])
+
+
 def header(view: View) -> tuple[str, Content]:
-    sets, number = gene_sets(view.store), _number(view)
-    about = sets.table.iloc[number]
-    facts = (about["description"], f"MSigDB {about['collection']}", numbers.counted(len(sets.index[number]), "gene"))
+    about = (chosen := _set(view)).about
+    facts = (about["description"], f"From {_credit(view)}", numbers.counted(len(chosen.members), "gene"))
     return about["set"], html.Div(
         [html.H1(about["set"]), html.P(" · ".join(filter(None, facts)), className="subtitle")]
     )
@@ -67,14 +71,12 @@ def header(view: View) -> tuple[str, Content]:
 def _expression_cohorts(view: View) -> list[Cohort]:
     if cohorts := [cohort for cohort in view.cohorts if "expression" in cohort.manifest.layers]:
         return cohorts
-    raise AnalysisError(
-        "No cohort here has expression data, which gene sets need. Add one with “prognomap import FOLDER”."
-    )
+    raise AnalysisError("No cohort here has expression data, which gene sets need. Add one on the Data page.")
 
 
 def _profile(view: View, method: Method) -> Profile:
     return set_profile(
-        _number(view), method, _expression_cohorts(view), queued, endpoint=view.endpoint, adjust=view.adjust
+        _set(view), method, _expression_cohorts(view), queued, endpoint=view.endpoint, adjust=view.adjust
     )
 
 
@@ -109,7 +111,8 @@ def answer(view: View) -> Body:
         elif not profile.waiting:
             untested = ["Its ", term(method.upper()), " could not be tested in any cohort; the panels below say why."]
             lead.append(html.P(untested, className="answer"))
-    basis = f" ≤ {MAX_Q} for activity, and q ≤ {pcm.MAX_Q} for the other two, over the whole catalogue."
+    tested = "the whole catalogue" if _set(view).sets.source == CATALOGUE else f"the sets of {_credit(view)}"
+    basis = f" ≤ {MAX_Q} for activity, and q ≤ {pcm.MAX_Q} for the other two, over {tested}."
     return Body(lead=[*lead, html.P(["A claim needs ", term("q"), basis], className="small-print")], waiting=waiting)
 
 
@@ -128,7 +131,8 @@ def _forest(view: View, method: Method) -> Body:
         filled = f"a prognostic module (PCM q ≤ {pcm.MAX_Q})"
         figure = cohort_forest(rows, [title], "Hazard ratio per SD of MPS", href, filled=filled, pooled=pooled)
         methods = (
-            f"{MPS_METHODS} {COX_METHODS}, per SD of the score. {adjusted} Cox q is Benjamini-Hochberg over all sets. "
+            f"{MPS_METHODS.format(credit=_credit(view))} {COX_METHODS}, per SD of the score. {adjusted} Cox "
+            "q is Benjamini-Hochberg over all sets. "
             f"PCM q is from the three-fold procedure, repeated on {pcm.N_SHUFFLES} shuffles of the outcome."
         )
         extra = Column(
@@ -140,7 +144,8 @@ def _forest(view: View, method: Method) -> Body:
             rows, [title], "Held-out hazard ratio, high vs low score", href, filled=filled, directed=False
         )
         methods = (
-            f"{CGES_METHODS} q pools the standardised null over all sets. Hazard ratios compare the halves of the "
+            f"{CGES_METHODS.format(credit=_credit(view))} q pools the standardised null over all sets. "
+            "Hazard ratios compare the halves of the "
             f"held-out scores, with intervals widened by √2 on the log scale. {adjusted}"
         )
         extra = p_column("Enrichment p", "gsea_p", "enrichment")
@@ -182,7 +187,7 @@ def curve_controls(view: View) -> list[Content]:
 
 
 def mps_curves(view: View) -> Body:
-    found = module_curves(_cohort(view), _number(view), CurveOptions(view.endpoint, view.adjust), queued)
+    found = module_curves(_cohort(view), _set(view), CurveOptions(view.endpoint, view.adjust), queued)
     curves, beyond = found.curves, found.beyond_proliferation
     proliferation = "Too few proliferation genes are measured to tell."
     if beyond and pd.notna(beyond.p):
@@ -199,14 +204,16 @@ def mps_curves(view: View) -> Body:
         ("More than proliferation?", proliferation),
     )
     return Body(
-        exhibit=curves_exhibit(curves, f"{_name(view, 52)}: MPS", view.unit, measured=MPS_METHODS),
+        exhibit=curves_exhibit(
+            curves, f"{_name(view, 52)}: MPS", view.unit, measured=MPS_METHODS.format(credit=_credit(view))
+        ),
         aside=facts_list(*facts, then=effect_facts(curves, view.unit) + cohort_facts(curves)),
         numbers=curves.patients,
     )
 
 
 def cges_curves(view: View) -> Body:
-    curves, row = composite_curves(_cohort(view), _number(view), CurveOptions(view.endpoint, view.adjust), queued)
+    curves, row = composite_curves(_cohort(view), _set(view), CurveOptions(view.endpoint, view.adjust), queued)
     own_test = (
         f"Permutation p = {numbers.probability(row['p'])} from {row['permutations']:,} "
         f"shuffles; q = {numbers.probability(row['q'])}"
@@ -226,14 +233,20 @@ def cges_curves(view: View) -> Body:
         ("Direction", "None: a high score is built to be the risky one."),
     )
     return Body(
-        exhibit=curves_exhibit(curves, f"{_name(view, 52)}: CGES", view.unit, measured=CGES_METHODS, own_test=own_test),
+        exhibit=curves_exhibit(
+            curves,
+            f"{_name(view, 52)}: CGES",
+            view.unit,
+            measured=CGES_METHODS.format(credit=_credit(view)),
+            own_test=own_test,
+        ),
         aside=facts_list(*facts, then=cohort_facts(curves)),
         numbers=curves.patients,
     )
 
 
 def members(view: View) -> Body:
-    genes, known = gene_sets(view.store).members(_number(view)), gene_table().genes
+    genes, known = _set(view).members, gene_table().genes
     links = joined((link("gene", gene) if gene in known else gene for gene in genes), ", ")
     listing = html.Details([html.Summary(numbers.counted(len(genes), "gene")), html.P(links)], open=len(genes) <= 250)
     return Body(below=listing, numbers=pd.DataFrame({"gene": genes}))

@@ -3,7 +3,7 @@
 from dash import html
 
 from components.tables import Column, count_column, table, text_column
-from components.text import Content, address, joined, link
+from components.text import Content, address, full_cohorts_link, joined, link
 from core.atlas.layers import LAYERS, endpoint_title
 from core.errors import AnalysisError
 from core.queries.search import Hit, search
@@ -88,10 +88,8 @@ def cohorts(view: View) -> Body:
                 "None has a whole transcriptome",
                 " (BRCA lacks TP53, for one)" * ("BRCA" in starters),
                 *([", and there is no expression for ", *joined(without, " or ")] if without else []),
-                ". A full cohort replaces its sample when you run ",
-                html.Code("prognomap import FOLDER"),
-                ". ",
-                html.A("Where to get full cohorts", href="/methods#full-cohorts"),
+                ". A full cohort replaces its sample. ",
+                full_cohorts_link(),
             ],
             className="notice",
         )

@@ -13,7 +13,10 @@ from pages.view import View
 
 @dataclass(frozen=True)
 class Body:
-    """`numbers` is what the CSV export holds. While anything is `waiting`, the panel keeps checking."""
+    """`numbers` is what the CSV export holds. While anything is `waiting`, the panel keeps checking.
+
+    It is drawn again when fewer things are waiting, or when its `state` has changed.
+    """
 
     lead: Content = None
     exhibit: Exhibit | None = None
@@ -21,6 +24,7 @@ class Body:
     below: Content = None
     numbers: pd.DataFrame | None = None
     waiting: Sequence[PendingError] = ()
+    state: str = ""
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from components.exhibit import csv_link, exhibit_view
 from components.text import Content, notice, progress
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError
-from pages import cancer, gene, gene_set, home, methods
+from pages import cancer, data, gene, gene_set, home, methods
 from pages.panel import Body, Page, Panel
 from pages.view import View
 
-PAGES = (home.PAGE, gene.PAGE, cancer.PAGE, gene_set.PAGE, methods.PAGE)
+PAGES = (home.PAGE, gene.PAGE, cancer.PAGE, gene_set.PAGE, data.PAGE, methods.PAGE)
 PANELS = {panel.name: panel for page in PAGES for panel in page.panels}
 POLL_MILLISECONDS = 700
 logger = logging.getLogger("prognomap.pages")
@@ -128,7 +128,7 @@ def register(app: Dash, store: Store) -> None:
         panel = PANELS[ctx.outputs_list[0]["id"]["panel"]]
         view = panel_view(store, panel, locate(shown["path"])[1], shown["params"])
         body = _body(panel, view)
-        state, waiting = [dict(view.params), len(body.waiting)], list(body.waiting)
+        state, waiting = [dict(view.params), len(body.waiting), body.state], list(body.waiting)
         # A poll that finds nothing new moves only the progress bar, so that open menus stay open.
         if state == drawn:
             return no_update, no_update, progress(waiting), no_update, not waiting

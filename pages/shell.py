@@ -31,7 +31,10 @@ def layout() -> Content:
                 className="search",
                 role="search",
             ),
-            html.Nav([html.A("Cohorts", href="/#cohorts"), html.A("Methods", href="/methods")], **named),
+            html.Nav(
+                [html.A("Cohorts", href="/#cohorts"), html.A("Data", href="/data"), html.A("Methods", href="/methods")],
+                **named,
+            ),
         ],
         className="top",
     )

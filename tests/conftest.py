@@ -13,6 +13,11 @@ from precompute.ingest.importer import import_folder
 from tests.simulate import write_cohort
 
 
+@pytest.fixture(scope="session", autouse=True)
+def away_from_the_users_store(tmp_path_factory):
+    os.environ["PROGNOMAP_HOME"] = str(tmp_path_factory.mktemp("default"))
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """The folder of real cohorts and reference numbers, which is not part of the project."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from core.atlas.gene_sets import collections
+from core.atlas.collections import shipped_collections
 from core.atlas.text_files import read_text
 from core.methods.set_index import SetIndex
 from core.stats.outcome import Outcome
@@ -37,7 +37,7 @@ def block_sets(random, n_genes, n_sets, n_factors=8):
 
 
 def hallmarks():
-    return {line.split("\t")[0]: line.split("\t")[2:] for line in read_text(collections()["H"]).splitlines()}
+    return {line.split("\t")[0]: line.split("\t")[2:] for line in read_text(shipped_collections()["H"]).splitlines()}
 
 
 def write_cohort(folder, *, seed=0, n_patients=180, n_genes=2400, site="AA"):

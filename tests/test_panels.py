@@ -92,15 +92,15 @@ def test_the_risk_table_counts_everyone_still_followed(lab_store):
 
 
 def test_set_curves_show_the_stored_numbers(lab_store):
-    cohort, number = lab_store.cohort("LAB"), find_set(lab_store, PLANTED_SET)
-    curves, row = sets.composite_curves(cohort, number, CurveOptions(), computed)
+    cohort, chosen = lab_store.cohort("LAB"), find_set(lab_store, PLANTED_SET)
+    curves, row = sets.composite_curves(cohort, chosen, CurveOptions(), computed)
     effect = curves.comparison.effect
     assert [effect.hr, effect.ci_low, effect.ci_high] == pytest.approx(
         [row["hr"], row["ci_low"], row["ci_high"]], rel=1e-9
     )
     modules, row = (
-        sets.module_curves(cohort, number, CurveOptions(), computed),
-        sets.set_table(cohort, "mps", computed).iloc[number],
+        sets.module_curves(cohort, chosen, CurveOptions(), computed),
+        sets.set_table(cohort, "mps", computed).iloc[chosen.number],
     )
     assert [modules.curves.continuous.hr, modules.curves.continuous.p] == [row["hr"], row["p"]]
     assert modules.beaten == 1

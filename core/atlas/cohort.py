@@ -14,7 +14,8 @@ from core.errors import AnalysisError
 from core.stats.arrays import Bools, Ints, Numbers
 from core.stats.outcome import Outcome
 
-STARTER_HINT = "The starter holds only a sample of each cohort: add the full one with “prognomap import FOLDER”."
+STARTER_HINT = "The starter holds only a sample of each cohort; “prognomap download” fetches the full ones."
+FORMAT_2_CALL_COLUMNS = ("reference", "exon", "classification")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Layer:
         return row if row < len(names) and names[row] == feature else None
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _layer_table(path: Path) -> pd.DataFrame:
     return pd.read_parquet(path)
 
@@ -124,10 +125,56 @@ class Cohort:
             np.flatnonzero(known), Outcome(days[known], event[known] == 1), self.covariates.iloc[rows[known]]
         )
 
-    def calls(self, gene: str) -> pd.DataFrame:
-        """A gene's non-silent mutations, a row a call."""
+    def _optional(self, name: str) -> pd.DataFrame | None:
+        path = self.folder / f"{name}.parquet"
+        return _layer_table(path) if path.exists() else None
+
+    @cached_property
+    def panel_sizes(self) -> pd.Series:
+        """How many genes were assayed in each sequenced patient; infinite for an exome."""
+        patients, record = self.layer("mutations").patients, self.manifest.layers["mutations"]
+        if (panels := self._optional("mutations.panel_sizes")) is not None:
+            return pd.Series(panels["genes"].to_numpy(), patients)
+        return pd.Series(float(record.features) if record.panel else np.inf, patients)
+
+    def mutated(self, genes: Sequence[str]) -> pd.DataFrame:
+        """Genes × sequenced patients: 1 mutated, 0 wild type, NaN not assayed."""
+        layer = self.layer("mutations")
+        values, unlisted = layer.values, np.where(np.isinf(self.panel_sizes), 0, np.nan)
+        rows = [unlisted if (row := layer.row_of(gene)) is None else values[row] for gene in genes]
+        return pd.DataFrame(
+            np.array(rows, float).reshape(len(genes), len(unlisted)), list(genes), self.panel_sizes.index
+        )
+
+    def calls(self, gene: str | None = None) -> pd.DataFrame:
+        """The non-silent mutations of one gene or of all, a row a call."""
         self.layer("mutations")
-        return pd.read_parquet(self.folder / "mutations.calls.parquet", filters=[("gene", "==", gene)])
+        filters = None if gene is None else [("gene", "==", gene)]
+        calls = pd.read_parquet(self.folder / "mutations.calls.parquet", filters=filters)
+        return calls.assign(**{name: "" for name in FORMAT_2_CALL_COLUMNS if name not in calls})
+
+    @property
+    def substitutions(self) -> pd.DataFrame | None:
+        """How many single-base changes, silent ones too: `patient`, `reference`, `alternative`, `context`, `n`."""
+        return self._optional("mutations.substitutions")
+
+    @property
+    def gistic_calls(self) -> Numbers | None:
+        """From −2 to 2, laid out as the copy-number layer's values."""
+        layer = self.layer("copy_number")
+        if (path := self.folder / "copy_number.calls.npy").exists():
+            return np.asarray(np.load(path, mmap_mode="r"))
+        return layer.values if self.manifest.layers["copy_number"].unit == "gistic" else None
+
+    @property
+    def fusions(self) -> pd.DataFrame | None:
+        """`patient`, `gene_5` and `gene_3`, among the `fusion_patients`."""
+        return self._optional("fusions.calls")
+
+    @property
+    def fusion_patients(self) -> pd.Index:
+        assayed = self._optional("fusions.patients")
+        return pd.Index([] if assayed is None else assayed["patient"], dtype=object, name="patient")
 
 
 def starter_hint(cohorts: Sequence[Cohort]) -> str:

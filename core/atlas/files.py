@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,15 @@ def fingerprint(*values: object) -> str:
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@lru_cache(maxsize=256)
+def _checksum(path: Path, modified_ns: int, size: int) -> str:
+    return checksum(path)
+
+
+def cached_checksum(path: Path) -> str:
+    return _checksum(path, (stat := path.stat()).st_mtime_ns, stat.st_size)
 
 
 def private_folder(path: Path) -> Path:
@@ -61,3 +71,9 @@ def publish(draft: Path, target: Path) -> None:
             os.fsync(file.fileno())
     private_folder(target.parent)
     draft.replace(target)
+
+
+def publish_text(text: str, target: Path, scratch: Path) -> None:
+    with draft_folder(scratch) as draft:
+        (draft / target.name).write_text(text, encoding="utf-8")
+        publish(draft / target.name, target)

@@ -1,30 +1,29 @@
-"""Gene sets: the shipped MSigDB catalogue, one of its collections, or a user's GMT file."""
+"""Gene sets, read from their GMT files and indexed."""
 
-import re
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from core.atlas.files import Contents, checksum, fingerprint
+from core.atlas.collections import CATALOGUE, collection_name, own_collections, source_files
+from core.atlas.files import Contents, cached_checksum, fingerprint
 from core.atlas.genes import gene_table
-from core.atlas.reference import REFERENCE
 from core.atlas.results import Result
 from core.atlas.store import Store
 from core.atlas.text_files import read_text
 from core.errors import InputError
 from core.methods.set_index import SetIndex
 
-CATALOGUE = "all"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
 class GeneSets:
     """`table` has `set`, `collection` and `description`; `index` numbers each set's members in `genes`."""
 
+    source: str
     table: pd.DataFrame
     genes: pd.Index
     index: SetIndex
@@ -49,41 +48,26 @@ class GeneSets:
         return self.index.renumbered(measured.get_indexer(self.genes))
 
 
-@cache
-def collections() -> dict[str, Path]:
-    return {path.name.partition(".")[0]: path for path in sorted((REFERENCE / "gene_sets").glob("*.gmt.xz"))}
+@dataclass(frozen=True)
+class GeneSet:
+    sets: GeneSets
+    number: int
+
+    @property
+    def about(self) -> pd.Series:
+        return self.sets.table.iloc[self.number]
+
+    @property
+    def members(self) -> list[str]:
+        return self.sets.members(self.number)
 
 
-def _shipped(source: str) -> list[Path]:
-    """A collection's name also stands for its sub-collections: C5 is C5_GO_BP, C5_HPO and the rest."""
-    return [path for name, path in collections().items() if source == CATALOGUE or f"{name}_".startswith(f"{source}_")]
+def sets_digest(store: Store, source: str) -> str:
+    return fingerprint(VERSION, [cached_checksum(path) for path in (*gene_table().files, *source_files(store, source))])
 
 
-def source_name(typed: str) -> str:
-    """One spelling for a source of sets: the catalogue, a collection, or a file's absolute path."""
-    collection = re.sub(r"^HALLMARKS?$", "H", re.sub(r"[:.]", "_", typed.upper()))
-    if Path(typed).is_file():
-        return str(Path(typed).resolve())
-    return CATALOGUE if typed.lower() == CATALOGUE else collection if _shipped(collection) else typed
-
-
-def _files(source: str) -> list[Path]:
-    if (shipped := _shipped(source)) or Path(source).is_file():
-        return shipped or [Path(source)]
-    raise InputError(f"“{source}” is neither a GMT file nor a collection ({', '.join(collections())}).")
-
-
-@lru_cache(maxsize=128)
-def _checksum(path: Path, modified_ns: int, size: int) -> str:
-    return checksum(path)
-
-
-def sets_digest(source: str) -> str:
-    paths = [REFERENCE / "genes.tsv.xz", *_files(source)]
-    return fingerprint(VERSION, [_checksum(path, (stat := path.stat()).st_mtime_ns, stat.st_size) for path in paths])
-
-
-def _read_gmt(path: Path) -> list[tuple[str, str, list[str]]]:
+def read_gmt(path: Path) -> list[tuple[str, str, list[str]]]:
+    """Each set's name, description and genes."""
     seen, lines = set(), []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         if not line.strip() or line.startswith("#"):
@@ -106,8 +90,10 @@ def _read_gmt(path: Path) -> list[tuple[str, str, list[str]]]:
 
 
 def _parse(paths: list[Path]) -> Contents:
-    sets = [(path.name.partition(".")[0], *entry) for path in paths for entry in _read_gmt(path)]
-    symbols = {name: gene_table().resolve(name) for name in {name for *_, names in sets for name in names}}
+    listed = [(collection_name(path), *entry) for path in paths for entry in read_gmt(path)]
+    # A set that MSigDB has moved can be in a shipped and a downloaded collection.
+    sets, resolve = list({entry[1]: entry for entry in listed}.values()), gene_table().resolve
+    symbols = {name: resolve(name) for name in {name for *_, names in sets for name in names}}
     genes = sorted(set(symbols.values()) - {""})
     numbers = {gene: number for number, gene in enumerate(genes)}
     number_of = {name: numbers.get(symbol, -1) for name, symbol in symbols.items()}
@@ -116,12 +102,19 @@ def _parse(paths: list[Path]) -> Contents:
     return {"table": table, "genes": pd.DataFrame({"gene": genes}), "bounds": index.bounds, "members": index.members}
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def _load(result: Result, source: str) -> GeneSets:
-    result.ensure(lambda: _parse(_files(source)))
+    result.ensure(lambda: _parse(source_files(result.store, source)))
     index = SetIndex(np.array(result.array("bounds")), np.array(result.array("members")))
-    return GeneSets(result.table(), pd.Index(result.table("genes")["gene"]), index)
+    return GeneSets(source, result.table(), pd.Index(result.table("genes")["gene"]), index)
 
 
 def gene_sets(store: Store, source: str = CATALOGUE) -> GeneSets:
-    return _load(Result(Store(store.home), f"gene_sets-{sets_digest(source)}"), source)
+    return _load(Result(Store(store.home), f"gene_sets-{sets_digest(store, source)}"), source)
+
+
+def all_gene_sets(store: Store) -> list[GeneSets]:
+    """Each of the user's collections, then the catalogue. Each is corrected for multiple testing by itself."""
+    return [
+        gene_sets(store, source) for source in (*(str(p.resolve()) for p in own_collections(store).values()), CATALOGUE)
+    ]

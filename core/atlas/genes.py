@@ -1,13 +1,20 @@
-"""One name for each gene: approved symbols first, then Entrez and Ensembl ids, then aliases."""
+"""One name for each gene: approved symbols first, then Entrez and Ensembl ids, previous symbols, and aliases."""
 
+import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
 
-from core.atlas.reference import reference_table
+import pandas as pd
+
+from core.atlas.date_symbols import symbols_behind
+from core.atlas.reference import REFERENCE, reference_table
+from core.atlas.store import Store
 
 ENSEMBL_ID = re.compile(r"(ENSG\d{11})(\.\d+)?")
+HGNC_FILE = "reference/hgnc.tsv"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +42,27 @@ def loose(name: str) -> str:
 
 
 class GeneTable:
-    def __init__(self) -> None:
+    """A downloaded HGNC table adds genes and names. It renames no shipped gene: stored cohorts use those symbols."""
+
+    def __init__(self, hgnc: Path | None) -> None:
         rows = reference_table("genes.tsv.xz").itertuples(index=False, name=None)
+        self.files = [REFERENCE / "genes.tsv.xz", *filter(None, [hgnc])]
         self.genes = {row[0]: Gene(*row) for row in rows}
         self._approved = {loose(symbol): symbol for symbol in self.genes}
+        self._previous: dict[str, list[str]] = defaultdict(list)
+        if hgnc:
+            self._extend(pd.read_csv(hgnc, sep="\t", dtype=str, keep_default_na=False))
+
+    def _extend(self, hgnc: pd.DataFrame) -> None:
+        by_entrez = {gene.entrez: gene for gene in self.genes.values()}
+        for *fields, previous in hgnc.itertuples(index=False, name=None):
+            listed = Gene(*fields)
+            gene = by_entrez.get(listed.entrez) or self.genes.get(listed.symbol) or listed
+            aliases = "|".join(filter(None, [gene.aliases, listed.aliases, previous]))
+            self.genes[gene.symbol] = replace(gene, aliases=aliases, ensembl=gene.ensembl or listed.ensembl)
+            self._approved.setdefault(loose(listed.symbol), gene.symbol)
+            for name in filter(None, previous.split("|")):
+                self._previous[loose(name)].append(gene.symbol)
 
     @cached_property
     def by_alias(self) -> dict[str, list[str]]:
@@ -46,13 +70,13 @@ class GeneTable:
         for gene in self.genes.values():
             for alias in {loose(alias) for alias in gene.aliases.split("|") if alias}:
                 found[alias].append(gene.symbol)
-        return dict(found)
+        return {**found, **self._previous}
 
     @cached_property
     def _by_id(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for gene in self.genes.values():
-            for identifier in (gene.entrez, *filter(None, gene.ensembl.split("|"))):
+            for identifier in filter(None, (gene.entrez, *gene.ensembl.split("|"))):
                 found[identifier].append(gene.symbol)
         return dict(found)
 
@@ -86,7 +110,11 @@ class GeneTable:
             return found
         if approved := self.approved(symbol):
             return [approved]
-        return self.by_identifier(symbol) or self.by_alias.get(loose(symbol), [])
+        return self.by_identifier(symbol) or self.by_alias.get(loose(symbol)) or self.behind_date(symbol)
+
+    def behind_date(self, cell: str) -> list[str]:
+        """The genes whose symbols a spreadsheet would turn into this date."""
+        return sorted({gene for symbol in symbols_behind(cell) for gene in self.by_alias.get(symbol, [])})
 
     def resolve(self, name: str) -> str:
         """The approved symbol, or where there is not exactly one, the name itself in capitals."""
@@ -95,5 +123,15 @@ class GeneTable:
 
 
 @cache
+def _hgnc_path(home: str | None) -> Path:
+    return Store.default().home / HGNC_FILE
+
+
+@lru_cache(maxsize=2)
+def _gene_table(hgnc: Path | None, modified_ns: int) -> GeneTable:
+    return GeneTable(hgnc)
+
+
 def gene_table() -> GeneTable:
-    return GeneTable()
+    hgnc = _hgnc_path(os.environ.get("PROGNOMAP_HOME"))
+    return _gene_table(hgnc, hgnc.stat().st_mtime_ns) if hgnc.exists() else _gene_table(None, 0)

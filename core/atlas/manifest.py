@@ -1,14 +1,14 @@
 """What the store knows about a cohort. Changing these fields changes the store's format."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from core.errors import AnalysisError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-Origin = Literal["starter", "import"]
+Origin = Literal["starter", "import", "download"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class LayerRecord:
 
 @dataclass(frozen=True)
 class Manifest:
+    """`sources` gives each file's SHA-256, and `downloads` the `address` and `date` of those that were fetched."""
+
     name: str
     title: str
     cancer: str
@@ -47,6 +49,7 @@ class Manifest:
     sources: dict[str, str]
     understood: list[str]
     dropped: list[str]
+    downloads: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 def encode(manifest: Manifest, digests: dict[str, str], folder: str) -> str:

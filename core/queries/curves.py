@@ -150,9 +150,9 @@ def feature_values(cohort: Cohort, layer_name: str, feature: str) -> Floats:
     """One value for each of the layer's tumours; an error that says why if there are none to analyse."""
     layer = cohort.layer(layer_name)
     if (row := layer.row_of(feature)) is None:
-        if layer.kind.grouped and not cohort.manifest.layers[layer_name].panel:
+        if layer.kind.grouped and (n_assayed := cohort.mutated([feature]).count().sum()):
             raise AnalysisError(
-                f"None of the {len(layer.patients):,} sequenced patients of {cohort.name} has a {feature} mutation."
+                f"None of the {n_assayed:,} sequenced patients of {cohort.name} has a {feature} mutation."
             )
         raise cohort.lacks(f"{feature} {layer.kind.noun} is not {'assayed' if layer.kind.grouped else 'measured'}")
     if not layer.features["expressed"].iloc[row]:
@@ -160,15 +160,26 @@ def feature_values(cohort: Cohort, layer_name: str, feature: str) -> Floats:
     return layer.values[row].astype(float)
 
 
+def with_unassayed(curves: Curves, options: CurveOptions) -> Curves:
+    """Count the selected patients who are in no group, and list them in the export."""
+    everyone = _selected(curves.cohort, None, options)[0]
+    left_out = everyone[~everyone.ids.isin(curves.patients["patient"])]
+    if not len(left_out.ids):
+        return curves
+    rows = {"patient": left_out.ids, "days": left_out.outcome.time, "event": left_out.outcome.event.astype(int)}
+    listed = pd.concat([curves.patients, pd.DataFrame(rows).assign(group="not assayed")], ignore_index=True)
+    return replace(curves, patients=listed, not_assayed=len(left_out.ids))
+
+
 def feature_curves(cohort: Cohort, layer: str, feature: str, options: CurveOptions) -> Curves:
     values = feature_values(cohort, layer, feature)
     patients, selection = _selected(cohort, layer, options)
     values = values[patients.columns]
     if LAYERS[layer].grouped:
+        patients, values = patients[~np.isnan(values)], values[~np.isnan(values)]
         groups = Grouping(("Wild type", "Mutated"), values.astype(np.int64), "grouped by non-silent mutation")
-        not_assayed = len(_selected(cohort, None, options)[0].ids) - len(values)
         curves = grouped_curves(cohort, patients, values, groups, options)
-        return replace(curves, selection=selection, not_assayed=not_assayed)
+        return replace(with_unassayed(curves, options), selection=selection)
     curves = _continuous_curves(cohort, patients, values, options, zero_is_absent=layer in ("expression", "mirna"))
     return replace(curves, selection=selection)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import Cohort
@@ -79,9 +80,10 @@ def is_gene(cohorts: Sequence[Cohort], name: str) -> bool:
 def _absent(scan: Scan) -> dict[str, Any]:
     if scan.layer != "mutations":
         return {"note": "not measured"}
-    if scan.cohort.manifest.layers["mutations"].panel:
+    patients = scan.cohort.patients(scan.endpoint, "mutations")
+    outcome = patients.outcome[np.isinf(scan.cohort.panel_sizes.to_numpy())[patients.columns]]
+    if not len(outcome):
         return {"note": "not assayed"}
-    outcome = scan.cohort.patients(scan.endpoint, "mutations").outcome
     return {"note": NEVER_MUTATED, "n": len(outcome), "events": outcome.n_events, "n_exposed": 0, "events_exposed": 0}
 
 

@@ -25,11 +25,7 @@ class Spectrum:
 
 def assayed_in(cohorts: Sequence[Cohort], gene: str) -> list[Cohort]:
     sequenced = [cohort for cohort in cohorts if "mutations" in cohort.manifest.layers]
-    return [
-        c
-        for c in sequenced
-        if not c.manifest.layers["mutations"].panel or c.layer("mutations").row_of(gene) is not None
-    ]
+    return [cohort for cohort in sequenced if cohort.mutated([gene]).notna().any(axis=None)]
 
 
 def spectrum(cohorts: Sequence[Cohort], gene: str) -> Spectrum:
@@ -41,7 +37,7 @@ def spectrum(cohorts: Sequence[Cohort], gene: str) -> Spectrum:
     tables, n_sequenced = [], 0
     for cohort in assayed:
         # The same TCGA patient can be in two cohorts, and counts once.
-        patients = set(cohort.layer("mutations").patients) - (counted if cohort.manifest.tcga else set())
+        patients = set(cohort.mutated([gene]).iloc[0].dropna().index) - (counted if cohort.manifest.tcga else set())
         counted |= patients
         n_sequenced += len(patients)
         calls = cohort.calls(gene)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Literal
 
 import pandas as pd
@@ -10,8 +10,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from core.atlas.cohort import Cohort
-from core.atlas.gene_sets import GeneSets, gene_sets
-from core.atlas.genes import gene_table, loose
+from core.atlas.gene_sets import GeneSet, GeneSets, all_gene_sets
+from core.atlas.genes import GeneTable, gene_table, loose
 from core.atlas.store import Store
 from core.errors import AnalysisError, UnknownNameError
 
@@ -47,10 +47,9 @@ def _unlisted_features(cohort: Cohort) -> dict[str, str]:
     }
 
 
-@cache
-def _gene_spellings() -> tuple[dict[str, list[str]], list[str]]:
+@lru_cache(maxsize=1)
+def _gene_spellings(table: GeneTable) -> tuple[dict[str, list[str]], list[str]]:
     """Symbols and aliases without punctuation, and a list of them with the likeliest first."""
-    table = gene_table()
     spellings = {
         _squeezed(gene.symbol): [gene.symbol] for gene in sorted(table.genes.values(), key=lambda g: not g.coding)
     }
@@ -65,12 +64,12 @@ def _exact_genes(store: Store, text: str) -> list[str]:
     if approved := table.approved(text):
         return [approved]
     features = (found for cohort in store.cohorts() if (found := _unlisted_features(cohort).get(loose(text))))
-    return table.candidates(text) or sorted(set(features)) or _gene_spellings()[0].get(_squeezed(text), [])
+    return table.candidates(text) or sorted(set(features)) or _gene_spellings(table)[0].get(_squeezed(text), [])
 
 
 def _similar_genes(text: str, limit: int) -> list[str]:
     """Names that start so, then those a typing slip away, then genes whose full name holds the words."""
-    (spellings, names), typed = _gene_spellings(), _squeezed(text)
+    (spellings, names), typed = _gene_spellings(gene_table()), _squeezed(text)
     if not typed:
         return []
     starting = sorted([name for name in names if name.startswith(typed)][: 4 * limit], key=len)
@@ -99,7 +98,7 @@ def find_gene(store: Store, text: str, *, as_measured: bool = False) -> str:
     raise UnknownNameError(f"There is no gene called “{text}”.", _similar_genes(text, N_SUGGESTIONS))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=32)
 def _set_spellings(sets: GeneSets) -> tuple[list[tuple[str, str]], list[str]]:
     """Each set's words and name, hallmarks and short names first; and every word in them."""
     names = sorted(sets.table["set"], key=lambda name: (not name.startswith("HALLMARK"), len(name)))
@@ -119,12 +118,16 @@ def _similar_sets(sets: GeneSets, text: str, limit: int) -> list[str]:
     return [name for _, name in matching[:limit]] if _words(text) else []
 
 
-def find_set(store: Store, text: str) -> int:
-    """The set's number in the catalogue."""
-    sets, text = gene_sets(store), text[:MAX_QUERY_LENGTH]
-    if (number := sets.number_of(text)) is None:
-        raise UnknownNameError(f"There is no gene set called “{text}”.", _similar_sets(sets, text, N_SUGGESTIONS))
-    return number
+def _sets_like(store: Store, text: str, limit: int) -> list[str]:
+    return [name for sets in all_gene_sets(store) for name in _similar_sets(sets, text, limit)][:limit]
+
+
+def find_set(store: Store, text: str) -> GeneSet:
+    text = text[:MAX_QUERY_LENGTH]
+    for sets in all_gene_sets(store):
+        if (number := sets.number_of(text)) is not None:
+            return GeneSet(sets, number)
+    raise UnknownNameError(f"There is no gene set called “{text}”.", _sets_like(store, text, N_SUGGESTIONS))
 
 
 def _similar_cohorts(store: Store, text: str) -> list[Cohort]:
@@ -142,15 +145,15 @@ def search(store: Store, text: str, limit: int = 6) -> list[Hit]:
     text = text[:MAX_QUERY_LENGTH].strip()
     if not text:
         return []
-    genes, sets, exact_genes = gene_table().genes, gene_sets(store), _exact_genes(store, text)
+    genes, exact_genes = gene_table().genes, _exact_genes(store, text)
     hits = [
         Hit("cancer", cohort.name, cohort.manifest.title, _squeezed(cohort.name) == _squeezed(text))
         for cohort in _similar_cohorts(store, text)[:limit]
     ]
     for symbol in dict.fromkeys([*exact_genes, *_similar_genes(text, limit)]):
         hits.append(Hit("gene", symbol, genes[symbol].name if symbol in genes else "", symbol in exact_genes))
-    for name in _similar_sets(sets, text, limit):
-        description = sets.table["description"].iloc[find_set(store, name)]
+    for name in _sets_like(store, text, limit):
+        description = find_set(store, name).about["description"]
         hits.append(Hit("gene set", name, description, _squeezed(name) == _squeezed(text)))
     return sorted(hits, key=lambda hit: not hit.exact)
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import Cohort, Patients
-from core.atlas.gene_sets import CATALOGUE, gene_sets
+from core.atlas.collections import CATALOGUE
+from core.atlas.gene_sets import GeneSet, gene_sets
 from core.errors import AnalysisError, PendingError
 from core.methods import cges, mps, pcm, set_controls
 from core.methods.comparison import Effect, effect_of, require_events
@@ -98,19 +99,22 @@ def score_table(
 
 
 def _row(
-    cohort: Cohort, method: Method, number: int, gather: Gathering, endpoint: str, adjust: tuple[str, ...]
+    cohort: Cohort, method: Method, chosen: GeneSet, gather: Gathering, endpoint: str, adjust: tuple[str, ...]
 ) -> dict[Any, Any]:
-    tests = gather((ModuleTests if method == "mps" else CompositeScreen)(cohort, endpoint, adjust))
+    number, sets = chosen.number, chosen.sets.source
+    tests = gather((ModuleTests if method == "mps" else CompositeScreen)(cohort, endpoint, adjust, sets=sets))
     if isinstance(tests, AnalysisError):
         return {"note": short_reason(tests, cohort, endpoint)}
     row = tests.row(number)
-    if method == "mps" and not isinstance(modules := gather(PrognosticModules(cohort, endpoint)), AnalysisError):
+    if method == "mps" and not isinstance(
+        modules := gather(PrognosticModules(cohort, endpoint, sets=sets)), AnalysisError
+    ):
         return _with_pcms(pd.DataFrame([row]), pd.DataFrame([modules.row(number)])).iloc[0].to_dict()
     return row
 
 
 def set_profile(
-    number: int,
+    chosen: GeneSet,
     method: Method,
     cohorts: Sequence[Cohort],
     fetch: Fetch,
@@ -118,12 +122,12 @@ def set_profile(
     endpoint: str | None = None,
     adjust: tuple[str, ...] = (),
 ) -> Profile:
-    """The catalogue's set `number` in each cohort that has expression."""
+    """The set in each cohort that has expression."""
     gather, rows = Gathering(fetch), []
     for cohort in cohorts:
         if "expression" in cohort.manifest.layers:
             own = (endpoint or cohort.manifest.default_endpoint).upper()
-            rows.append({**_row(cohort, method, number, gather, own, adjust), "cohort": cohort.name, "endpoint": own})
+            rows.append({**_row(cohort, method, chosen, gather, own, adjust), "cohort": cohort.name, "endpoint": own})
     columns = ["cohort", *SHARED_COLUMNS, *OWN_COLUMNS[method], "se"]
     table = pd.DataFrame(rows, columns=columns).astype(
         dict.fromkeys(("hr", "ci_low", "ci_high", "p", "q", "se", *["cox_q"] * (method == "mps")), float)
@@ -160,11 +164,11 @@ def _module_groups(values: Floats, signs: Numbers, patients: Patients) -> Groupi
     return replace(by_value(values, patients.outcome), labels=("Low score", "High score"), description=description)
 
 
-def module_curves(cohort: Cohort, number: int, options: CurveOptions, fetch: Fetch) -> ModuleCurves:
+def module_curves(cohort: Cohort, chosen: GeneSet, options: CurveOptions, fetch: Fetch) -> ModuleCurves:
     endpoint = cohort.endpoint(options.endpoint)
-    stored, patients = fetch(ModuleScores(cohort)), cohort.patients(endpoint, "expression")
-    _require_scored(row := stored.row(number), cohort, mps.MIN_SET_SIZE)
-    scores = stored.array("scores")[[number]][:, patients.columns]
+    stored, patients = fetch(ModuleScores(cohort, sets=chosen.sets.source)), cohort.patients(endpoint, "expression")
+    _require_scored(row := stored.row(chosen.number), cohort, mps.MIN_SET_SIZE)
+    scores = stored.array("scores")[[chosen.number]][:, patients.columns]
     values = scores[0].astype(float)
     require_events(patients.outcome)
     groups = _module_groups(values, np.sign(mps.past_threshold(scores, np.array([row["threshold"]]))[0]), patients)
@@ -182,10 +186,12 @@ def module_curves(cohort: Cohort, number: int, options: CurveOptions, fetch: Fet
     return ModuleCurves(curves, row["genes"], beaten, size, beyond if "proliferation" in beyond.adjusted_for else None)
 
 
-def composite_curves(cohort: Cohort, number: int, options: CurveOptions, fetch: Fetch) -> tuple[Curves, dict[str, Any]]:
+def composite_curves(
+    cohort: Cohort, chosen: GeneSet, options: CurveOptions, fetch: Fetch
+) -> tuple[Curves, dict[str, Any]]:
     """Curves of the held-out scores, and the set's stored test."""
-    recipe = CompositeScreen(cohort, cohort.endpoint(options.endpoint), options.adjust)
-    _require_scored(row := fetch(recipe).row(number), cohort, cges.MIN_SET_SIZE)
-    expression = usable_expression(cohort, genes=gene_sets(recipe.store).members(number))
+    recipe = CompositeScreen(cohort, cohort.endpoint(options.endpoint), options.adjust, sets=chosen.sets.source)
+    _require_scored(row := fetch(recipe).row(chosen.number), cohort, cges.MIN_SET_SIZE)
+    expression = usable_expression(cohort, genes=chosen.members)
     (scores,) = cges.held_out_scores(recipe.study(expression), SetIndex.of([np.arange(len(expression.genes))]))
     return held_out_curves(cohort, recipe.selection()[0], scores, "score", options), row

@@ -48,7 +48,7 @@ class ModuleScores(ModuleRecipe):
         return f"MPS in {self.cohort.name}"
 
     def inputs(self) -> object:
-        return self.cohort.digests["expression"], sets_digest(self.sets)
+        return self.cohort.digests["expression"], sets_digest(self.store, self.sets)
 
     def compute(self, progress: Progress) -> Contents:
         expression = self.background()

@@ -61,7 +61,7 @@ class Predictions(Recipe):
         layer, columns = self.cohort.layer(self.layer), self.patients.columns
         values = layer.values[np.ix_(layer.features["expressed"].to_numpy(), columns)]
         if layer.kind.grouped:
-            values = values[values.sum(axis=1) >= MIN_GROUP]
+            values = values[np.nansum(values, axis=1) >= MIN_GROUP]
         return np.ascontiguousarray(values.T, dtype=float)
 
     def compute(self, progress: Progress) -> Contents:

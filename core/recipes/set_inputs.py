@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import Cohort
-from core.atlas.gene_sets import CATALOGUE, gene_sets, sets_digest
+from core.atlas.collections import CATALOGUE
+from core.atlas.gene_sets import gene_sets, sets_digest
 from core.atlas.genes import gene_table
 from core.methods.set_index import SetIndex
 from core.recipes.recipe import Recipe
@@ -73,7 +74,7 @@ class SetRecipe(Recipe):
     sets: str = field(default=CATALOGUE, kw_only=True)
 
     def inputs(self) -> object:
-        return self.cohort.digests["clinical"], self.cohort.digests["expression"], sets_digest(self.sets)
+        return self.cohort.digests["clinical"], self.cohort.digests["expression"], sets_digest(self.store, self.sets)
 
     def check(self) -> None:
         self.cohort.layer("expression")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from core.atlas import files
+from core.atlas.manifest import FORMAT_VERSION
 from core.errors import AnalysisError, PendingError
 from core.queries.fetching import computed
 from core.queries.genes import gene_profile
@@ -95,7 +96,7 @@ def test_a_truncated_result_is_computed_again(store, folder):
 
 def test_a_newer_format_is_refused_untouched(store, folder):
     path = import_folder(store, folder).folder.parent / "manifest.json"
-    path.write_text(text := json.dumps({**json.loads(path.read_text()), "format": 2}))
+    path.write_text(text := json.dumps({**json.loads(path.read_text()), "format": FORMAT_VERSION + 1}))
     with pytest.raises(AnalysisError, match="newer Prognomap"):
         import_folder(store, folder, replace=True)
     assert path.read_text() == text

@@ -72,8 +72,8 @@ def test_empty_panels_say_that_the_starter_is_partial(page, site):
     expect(figure_in(page, "mutations")).to_contain_text("R175H")
     choose(page, "curves", "cohort", "LUAD")
     expect(page.locator("#curves")).to_contain_text("Expression: not measured in LUAD")
-    page.locator("#curves").get_by_text("Where to get full cohorts").click()
-    expect(page.locator("#full-cohorts")).to_be_in_viewport()
+    page.locator("#curves").get_by_text("Get the full cohorts").click()
+    expect(page.locator("#download")).to_be_in_viewport()
 
 
 def test_from_typing_a_gene_set_to_an_exported_figure(page, site):

@@ -1,0 +1,67 @@
+"""Where gene sets come from: the MSigDB catalogue, shipped or downloaded, and the collections that users added."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from core.atlas.reference import REFERENCE
+from core.atlas.store import Store
+from core.errors import InputError
+
+CATALOGUE = "all"
+SHIPPED_RELEASE = "7.5.1"
+
+
+def collection_name(path: Path) -> str:
+    return path.name.partition(".")[0]
+
+
+@cache
+def shipped_collections() -> dict[str, Path]:
+    return {collection_name(path): path for path in sorted((REFERENCE / "gene_sets").glob("*.gmt.xz"))}
+
+
+def releases_folder(store: Store) -> Path:
+    return store.home / "reference" / "msigdb"
+
+
+def own_folder(store: Store) -> Path:
+    return store.home / "gene_sets"
+
+
+def catalogue_collections(store: Store) -> dict[str, Path]:
+    """A downloaded release stands in for the shipped collections that it has."""
+    downloaded = sorted(releases_folder(store).glob("*/*.gmt"))
+    return shipped_collections() | {collection_name(path): path for path in downloaded}
+
+
+def own_collections(store: Store) -> dict[str, Path]:
+    paths = [] if store.public else sorted(own_folder(store).glob("*.gmt"))
+    return {collection_name(path): path for path in paths}
+
+
+def credit(store: Store, collection: str) -> str:
+    if (path := catalogue_collections(store).get(collection)) is None:
+        return f"the collection {collection}"
+    return f"MSigDB {SHIPPED_RELEASE if path.is_relative_to(REFERENCE) else path.parent.name}, {collection}"
+
+
+def catalogue_files(store: Store, source: str) -> list[Path]:
+    """A collection's name also stands for its sub-collections: C5 is C5_GO_BP, C5_HPO and the rest."""
+    found = catalogue_collections(store).items()
+    return [path for name, path in found if source == CATALOGUE or f"{name}_".startswith(f"{source}_")]
+
+
+def source_name(store: Store, typed: str) -> str:
+    """One spelling for a source of sets: the catalogue, a part of it, or a file's absolute path."""
+    collection = re.sub(r"^HALLMARKS?$", "H", re.sub(r"[:.]", "_", typed.upper()))
+    if (path := Path(typed)).is_file() or (path := own_collections(store).get(typed.upper(), path)).is_file():
+        return str(path.resolve())
+    return CATALOGUE if typed.lower() == CATALOGUE else collection if catalogue_files(store, collection) else typed
+
+
+def source_files(store: Store, source: str) -> list[Path]:
+    if (listed := catalogue_files(store, source)) or Path(source).is_file():
+        return listed or [Path(source)]
+    names = ", ".join([*catalogue_collections(store), *own_collections(store)])
+    raise InputError(f"“{source}” is neither a GMT file nor a collection ({names}).")
