@@ -58,7 +58,7 @@ def _row(row: Row, href: str, *, named: bool, adjusted: bool, directed: bool) ->
 
 
 def _evidence_headings(rows: pd.DataFrame) -> list[str]:
-    return ["p", "Cox q", "PCM q"] if "cox_q" in rows else ["p", "q"]
+    return ["p", "Cox q", "PCM q"] if "cox_q" in rows else ["p", *["q"] * ("q" in rows)]
 
 
 def cohort_forest(
@@ -70,6 +70,7 @@ def cohort_forest(
     filled: str,
     pooled: Mapping[tuple[str, str], Pooled] | None = None,
     directed: bool = True,
+    exposed: str = "mutated",
 ) -> theme.Figure:
     """`filled` says what a filled square means. A ratio that is not `directed` tells only how predictive a score is."""
     named = "feature" in rows and bool((rows["feature"] != rows["gene"]).any())
@@ -88,14 +89,14 @@ def cohort_forest(
         left = (f"Pooled ({pool.n_cohorts})", endpoint, "", "")
         drawn.append(ForestRow(left, right, pool.hr, pool.ci_low, pool.ci_high, theme.MUTED, False, symbol="diamond"))
     axis = ratio_axis(drawn, axis_title) if directed else ratio_axis(drawn, axis_title, "not predictive", "predictive")
-    n_heading = "n (mutated)" if "mutated" in rows and rows["mutated"].notna().any() else "n"
+    n_heading = f"n ({exposed})" if "mutated" in rows and rows["mutated"].notna().any() else "n"
     return forest_figure(
         drawn,
         axis,
         heading,
         ("Cohort", "Endpoint", n_heading, "Events"),
         ("HR (95% CI)", *evidence, *["Adjusted for"] * adjusted),
-        f"Filled: {filled}. " + WEAK_NOTE * bool(rows["weak_endpoint"].any()),
+        f"Filled: {filled}. " * bool(filled) + WEAK_NOTE * bool(rows["weak_endpoint"].any()),
     )
 
 
@@ -151,7 +152,7 @@ def forest_table(rows: pd.DataFrame, href: Callable[[Row], str], *extra: Column)
         ratio_column("HR (95% CI)"),
         p_column("p", "p"),
         *[p_column("Cox q", "cox_q", "q")] * ("cox_q" in rows),
-        p_column(_evidence_headings(rows)[-1], "q", "q"),
+        *[p_column(_evidence_headings(rows)[-1], "q", "q")] * ("q" in rows),
         *extra,
         text_column("Note", "note"),
         Column("", lambda row: html.A("Curves", href=href(row))),

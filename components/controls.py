@@ -36,6 +36,12 @@ def search_box(title: str, name: str, value: str | None, *, resets: Sequence[str
     return _labelled(title, dbc.Input(type="search", name=name, value=value, size="sm", autocomplete="off"), resets)
 
 
+def text_box(title: str, name: str, value: str | None, example: str, *, resets: Sequence[str] = ()) -> Content:
+    """Unlike a search box, it takes effect on Enter or on leaving it."""
+    box = dbc.Input(type="text", name=name, value=value, placeholder=example, size="sm", autocomplete="off")
+    return _labelled(title, box, resets)
+
+
 def tabs(title: str, options: Mapping[str, tuple[str, str]], current: str) -> Content:
     """`options` gives each key's text and address."""
     links = []

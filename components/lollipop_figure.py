@@ -1,6 +1,7 @@
 """A gene's mutations along its protein and domains."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -8,13 +9,6 @@ import pandas as pd
 from components import theme
 from core.queries.mutations import Spectrum
 
-CLASS_COLOURS = {
-    "Missense": theme.NEUTRAL,
-    "Truncating": theme.INK,
-    "In frame": "#e69f00",
-    "Splice site": "#cc79a7",
-    "Other": theme.MUTED,
-}
 DOMAIN_COLOURS = ("#a6d3ef", "#f5d58c", "#e3b9d1", "#9fdcc8", "#d8d2f0", "#f3ee9b")
 N_LABELS = 6
 CHARACTERS_ACROSS = 100
@@ -30,14 +24,14 @@ def _sites(calls: pd.DataFrame) -> pd.DataFrame:
     """A row for each residue and class, the most often mutated first."""
     placed = calls.dropna(subset="residue").drop_duplicates(["cohort", "patient", "residue", "variant_class"])
     changes: dict[tuple[float, str], list[str]] = {}
-    for residue, variant_class, change in placed[["residue", "variant_class", "protein_change"]].to_numpy():
+    for residue, variant_class, change in placed[["residue", "variant_class", "change"]].to_numpy():
         changes.setdefault((residue, variant_class), []).append(change)
     rows = [(*site, len(found), _site_name(found)) for site, found in changes.items()]
     sites = pd.DataFrame(rows, columns=["residue", "variant_class", "patients", "changes"])
     return sites.sort_values(["patients", "residue"], ascending=[False, True])
 
 
-def _hotspot_labels(sites: pd.DataFrame, length: float, top: float) -> list[dict[str, Any]]:
+def _hotspot_labels(sites: pd.DataFrame, length: float, top: float, axis: str) -> list[dict[str, Any]]:
     placed: list[dict[Any, Any]] = []
     for site in sites[sites["patients"] > 2].to_dict("records"):
         apart = (
@@ -46,13 +40,17 @@ def _hotspot_labels(sites: pd.DataFrame, length: float, top: float) -> list[dict
         )
         if len(placed) < N_LABELS and all(apart):
             placed.append(site)
-    settings = {"xref": "x", "yref": "y", "yshift": 13, "font": {"size": 11}}
+    settings = {"xref": "x", "yref": axis, "yshift": 13 if axis == "y" else -13, "font": {"size": 11}}
     return [
         theme.label(
             theme.shortened(site["changes"], 22),
             site["residue"],
             site["patients"],
-            align="left" if site["residue"] < 0.08 * length else "center",
+            align="left"
+            if site["residue"] < 0.08 * length
+            else "right"
+            if site["residue"] > 0.94 * length
+            else "center",
             **settings,
         )
         for site in placed
@@ -98,9 +96,8 @@ def _protein(spectrum: Spectrum, length: float) -> tuple[list[dict[str, Any]], l
     return traces, labels
 
 
-def lollipop_figure(spectrum: Spectrum, heading: list[str]) -> theme.Figure:
-    sites = _sites(spectrum.calls)
-    length, top = max(spectrum.length or 0, sites["residue"].max()), max(sites["patients"].max(), 4) * 1.15
+def _lollipops(sites: pd.DataFrame, axis: str, everything: pd.DataFrame, listed: set[str]) -> list[dict[str, Any]]:
+    """A class enters the legend once, with its count in `everything`."""
     stems = {
         "type": "scatter",
         "mode": "lines",
@@ -114,27 +111,45 @@ def lollipop_figure(spectrum: Spectrum, heading: list[str]) -> theme.Figure:
         {
             "type": "scatter",
             "mode": "markers",
-            "name": f"{name} ({chosen['patients'].sum():,})",
+            "name": f"{name} ({everything.loc[everything['variant_class'] == name, 'patients'].sum():,})",
             "x": chosen["residue"].tolist(),
             "y": chosen["patients"].tolist(),
             "text": [theme.plain(changes) for changes in chosen["changes"]],
             "marker": {"color": colour, "size": 8},
             "cliponaxis": False,
+            "showlegend": name not in listed,
             "hovertemplate": "%{text}: %{y}<extra></extra>",
         }
-        for name, colour in CLASS_COLOURS.items()
+        for name, colour in theme.KIND_COLOURS.items()
         if len(chosen := sites[sites["variant_class"] == name])
     ]
-    protein, domain_labels = _protein(spectrum, length)
+    listed.update(sites["variant_class"])
+    return [{**trace, "yaxis": axis} for trace in (stems, *heads)]
+
+
+def lollipop_figure(spectra: Mapping[str, Spectrum], heading: list[str]) -> theme.Figure:
+    """`spectra` are named by their axis title. A second one is mirrored below the protein, on a scale of its own."""
+    first, sides = next(iter(spectra.values())), [_sites(spectrum.calls) for spectrum in spectra.values()]
+    everything, mirrored = pd.concat(sides), len(sides) > 1
+    length = max(first.length or 0, everything["residue"].max())
+    band = [0.46, 0.54] if mirrored else [0.02, 0.14]
+    (traces, labels), axes, listed = _protein(first, length), {}, set[str]()
+    for title, sites, axis, domain in zip(spectra, sides, ("y", "y3"), ([band[1], 1], [0, band[0]]), strict=False):
+        top = max(sites["patients"].max(), 4) * 1.18
+        traces += _lollipops(sites, axis, everything, listed)
+        labels += _hotspot_labels(sites, length, top, axis)
+        scale = {"range": [0, top] if axis == "y" else [top, 0], **({"dtick": 1} if top < 8 else {})}
+        axes[f"yaxis{axis[1:]}"] = theme.axis(theme.shortened(title, 26), domain=domain, **scale)
+    height = 380 if mirrored else 240
     return theme.figure(
-        [stems, *heads, *protein],
+        traces,
         heading,
-        plot_height=240,
+        plot_height=height,
         margin={"l": 60, "r": 30, "t": 30, "b": 80},
-        xaxis=theme.axis("Amino acid", range=[-0.01 * length, 1.01 * length], anchor="y2"),
-        yaxis=theme.axis("Patients", domain=[0.14, 1], range=[0, top], **({"dtick": 1} if top < 8 else {})),
-        yaxis2={"domain": [0.02, 0.14], "range": [-1, 1], "visible": False, "fixedrange": True},
-        annotations=[*_hotspot_labels(sites, length, top), *domain_labels],
-        legend2={**theme.legend_above("h")["legend"], "y": -0.2, "yanchor": "top"},
+        xaxis=theme.axis("Amino acid", range=[-0.01 * length, 1.01 * length], anchor="y3" if mirrored else "y2"),
+        yaxis2={"domain": band, "range": [-1, 1], "visible": False, "fixedrange": True},
+        annotations=labels,
+        legend2={**theme.legend_above("h")["legend"], "y": -48 / height, "yanchor": "top"},
+        **axes,
         **theme.legend_above("h"),
     )

@@ -17,6 +17,13 @@ def count(value: Any) -> str:
     return DASH if pd.isna(value) else f"{int(value):,}"
 
 
+def percent(share: Any) -> str:
+    """Never rounded to none or all."""
+    if pd.isna(share):
+        return DASH
+    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
@@ -45,6 +52,11 @@ def ratio(hr: Any, low: Any, high: Any, *, level: str = "") -> str:
 
 def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def few(names: Sequence[str], noun: str, limit: int = 4) -> str:
+    """The names, or how many there are."""
+    return listed(names) if len(names) <= limit else counted(len(names), noun)
 
 
 def adjustment_words(adjusted_for: str) -> str:

@@ -29,9 +29,12 @@ TERMS = {
     "log-rank": "A test of whether whole survival curves differ. It is too generous when a group is small.",
     "I²": "The share of the spread between cohorts that is more than chance.",
     "exploratory": "A view that you tuned. Trying several inflates false findings, so it has no q.",
+    "qualifying": "An alteration that the actionable table names for that gene. Other changes are not counted.",
+    "hypermutated": "More than 10 non-silent mutations a megabase, which hit many genes by chance.",
+    "Ti/Tv": "Transitions (C>T and T>C) over transversions (the other four classes).",
     "enrichment": "Whether the set's genes are, one by one, more linked with survival than other genes.",
 }
-PATHS = {"gene": "/gene/", "gene set": "/gene-set/", "cancer": "/cancer/"}
+PATHS = {"gene": "/gene/", "gene set": "/gene-set/", "cancer": "/cancer/", "actionable": "/actionable/"}
 
 
 def term(name: str, shown: str | None = None) -> Content:
@@ -39,8 +42,12 @@ def term(name: str, shown: str | None = None) -> Content:
 
 
 def address(kind: str, name: str, fragment: str = "", **params: str | None) -> str:
-    query = urlencode({key: value for key, value in params.items() if value})
-    return PATHS[kind] + quote(name, safe="") + f"?{query}" * bool(query) + f"#{fragment}" * bool(fragment)
+    if kind == "variant":
+        gene, _, variant = name.partition(" ")
+        return address("actionable", gene, fragment, variant=variant, **params)
+    path = "/actionable" if kind == "drug" else PATHS[kind] + quote(name, safe="")
+    query = urlencode({key: value for key, value in {**params, "drug": name * (kind == "drug")}.items() if value})
+    return path + f"?{query}" * bool(query) + f"#{fragment}" * bool(fragment)
 
 
 def link(kind: str, name: str, shown: str | None = None, **params: str | None) -> Content:

@@ -10,6 +10,16 @@ WORSE, BETTER, NEUTRAL, INK, MUTED = "#d55e00", "#0072b2", "#00805e", "#1b2430",
 # From the better end to the worse.
 RAMPS = {2: (BETTER, WORSE), 3: (BETTER, MUTED, WORSE), 4: (BETTER, "#56b4e9", "#e69f00", WORSE)}
 CATEGORIES = (NEUTRAL, "#cc79a7", "#e69f00", "#56b4e9", INK, "#7a5195", MUTED, "#8c6d31")
+KIND_COLOURS = {
+    "Missense": NEUTRAL,
+    "Truncating": INK,
+    "In frame": "#e69f00",
+    "Splice site": "#cc79a7",
+    "Other": MUTED,
+    "Amplification": "#ee8866",
+    "Deletion": "#56b4e9",
+    "Fusion": "#7a5195",
+}
 LINE_HEIGHT = 18
 HEADING_CHARACTERS = 112
 

@@ -1,4 +1,4 @@
-"""Box plots of tumours beside normal tissue, a pair for each cohort."""
+"""Box plots: tumours beside normal tissue, a pair for each cohort, and expression by alteration."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import pandas as pd
 
 from components import theme
 from components.numbers import probability
+from core.queries.consequences import ExpressionGroups
 from core.queries.normals import Tissues
 
 OFFSET = 0.2
@@ -49,4 +50,25 @@ def tissue_figure(found: Sequence[Tissues], heading: list[str], y_title: str) ->
         yaxis=theme.axis(theme.plain(y_title), range=[low - 0.05 * span, low + 1.14 * span]),
         annotations=labels,
         **theme.legend_above("h"),
+    )
+
+
+def expression_figure(found: ExpressionGroups, heading: list[str], y_title: str) -> theme.Figure:
+    traces, labels, values = [], [], found.patients["value"]
+    small: dict[str, Any] = {"align": "center", "xref": "x", "font": {"size": 11}}
+    for place, (name, n, p) in enumerate(found.tests[["group", "n", "p"]].to_numpy()):
+        sample = values[found.patients["group"] == name]
+        points = {"boxpoints": "all", "pointpos": 0, "jitter": 0.6} if n <= 100 else {}
+        traces.append(_boxes(name, theme.KIND_COLOURS.get(name, theme.MUTED), place, [sample]) | points)
+        labels.append(theme.label(f"n = {n:,}", place, 0, yshift=-32, **small))
+        labels += [theme.label(f"p = {probability(p)}", place, 1, yshift=-6, **small)] * pd.notna(p)
+    low, span, names = values.min(), max(values.max() - values.min(), 1), list(found.tests["group"])
+    return theme.figure(
+        traces,
+        heading,
+        plot_height=260,
+        margin={"l": 60, "r": 24, "t": 14, "b": 48},
+        xaxis=theme.axis(tickvals=list(range(len(names))), ticktext=names, range=[-0.7, len(names) - 0.3]),
+        yaxis=theme.axis(theme.plain(y_title), range=[low - 0.05 * span, low + 1.14 * span]),
+        annotations=labels,
     )

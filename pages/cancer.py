@@ -16,11 +16,18 @@ from core.queries.curves import covariate_curves, covariate_title, overall_curve
 from core.queries.fetching import queued
 from core.queries.genes import prognostic_counts
 from core.queries.makeup import covariate_summary, endpoint_summary
-from pages import cancer_features, cancer_models
+from pages import cancer_features, cancer_models, cancer_mutations
 from pages.panel import Body, Page, Panel
 from pages.view import CURVE_PARAMS, View, adjust_control, endpoint_control, selection_controls
 
-SECTIONS = {"makeup": "Patients", "survival": "Survival", "volcano": "Genes", "pcm": "Gene sets", "models": "Models"}
+SECTIONS = {
+    "makeup": "Patients",
+    "survival": "Survival",
+    "volcano": "Genes",
+    "pcm": "Gene sets",
+    "oncoprint": "Mutations",
+    "models": "Models",
+}
 EVERYONE = "everyone"
 
 
@@ -154,6 +161,7 @@ PAGE = Page(
         Panel("cancer-makeup", "Who is in it", (), makeup),
         Panel("cancer-survival", "Survival by any covariate", ("by", *CURVE_PARAMS), survival, survival_controls),
         *cancer_features.PANELS,
+        *cancer_mutations.PANELS,
         *cancer_models.PANELS,
     ],
     kind="cancer",

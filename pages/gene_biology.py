@@ -1,5 +1,7 @@
 """The gene page's panels that are not about survival: normal tissue, mutations, and the sets that hold the gene."""
 
+from dataclasses import replace
+
 import pandas as pd
 from dash import html
 
@@ -13,7 +15,7 @@ from core.atlas.collections import own_collections
 from core.atlas.gene_sets import all_gene_sets
 from core.errors import AnalysisError
 from core.queries.genes import is_gene
-from core.queries.mutations import assayed_in, spectrum
+from core.queries.mutations import Spectrum, assayed_in, spectrum
 from core.queries.normals import normals_feature, tumour_and_normal
 from core.queries.search import find_gene, matching_rows
 from pages.panel import Body, Panel
@@ -62,47 +64,60 @@ def normal_tissue(view: View) -> Body:
     )
 
 
-def mutation_controls(view: View) -> list[Content]:
+def mutation_controls(view: View, param: str = "mutations_in") -> list[Content]:
     names = {cohort.name: cohort.name for cohort in assayed_in(view.cohorts, gene_of(view))}
-    options = {controls.UNSET: "All sequenced cohorts", **names}
+    if not names or not is_gene(view.cohorts, gene_of(view)):
+        return []
+    return [
+        controls.select("Cohort", param, {controls.UNSET: "All sequenced cohorts", **names}, view.get(param)),
+        controls.select("Mirror with", "mirror", {controls.UNSET: "Nothing", **names}, view.get("mirror")),
+    ]
+
+
+def _mutated_words(found: Spectrum) -> str:
+    unplaced = int(found.calls["residue"].isna().sum())
     return (
-        [controls.select("Cohort", "mutations_in", options, view.get("mutations_in"))]
-        if names and is_gene(view.cohorts, gene_of(view))
-        else []
+        f"Mutated in {found.mutated:,} of {found.sequenced:,} sequenced patients "
+        f"({numbers.percent(found.mutated / found.sequenced)})"
+        + f"; not drawn, for lack of a position: {numbers.counted(unplaced, 'call')}"
+        * bool(unplaced)
     )
 
 
-def mutations(view: View) -> Body:
-    chosen, gene = view.get("mutations_in"), gene_of(view)
+def mutations(view: View, param: str = "mutations_in") -> Body:
+    gene, spectra = gene_of(view), {}
     if not is_gene(view.cohorts, gene):
         raise AnalysisError(f"{gene} is not a gene, so it has no mutations.")
-    found = spectrum([view.store.cohort(chosen)] if chosen else view.cohorts, gene)
-    names = [cohort.name for cohort in found.cohorts]
-    where = numbers.listed(names) if len(names) < 5 else f"{len(names)} cohorts"
-    share = (
-        f"Mutated in {found.mutated:,} of {found.sequenced:,} sequenced patients "
-        f"({found.mutated / found.sequenced:.1%})"
-    )
-    unplaced = int(found.calls["residue"].isna().sum())
-    heading = [
-        f"{found.gene} mutations in {where}",
-        share + f"; {unplaced:,} calls give no position and are not drawn" * bool(unplaced),
-    ]
+    for chosen in (view.get(param), *filter(None, [view.get("mirror")])):
+        found = spectrum([view.store.cohort(chosen)] if chosen else view.cohorts, gene)
+        spectra[numbers.few([cohort.name for cohort in found.cohorts], "cohort")] = found
+    shares = [f"{where}: " * (len(spectra) > 1) + _mutated_words(one) for where, one in spectra.items()]
+    heading, calls = [f"{gene} mutations in {' and in '.join(spectra)}", *shares], [s.calls for s in spectra.values()]
     isoform = (
         f"Domains are those of the {found.length:,}-residue RefSeq isoform (NCBI CDD)."
         if found.length
         else "No domains are listed for this protein."
     )
-    if found.length and found.calls["residue"].max() > found.length + 1:
+    if found.length and max(table["residue"].max() for table in calls) > found.length + 1:
         isoform += (
             " Some calls lie beyond its end, so they refer to another isoform and may not line up with the domains."
         )
-    methods = f"Non-silent {found.gene} mutations, by the residue that each call reports. {share}. {isoform}"
+    methods = f"Non-silent {gene} mutations, by the residue that each call reports. {'. '.join(shares)}. {isoform}"
+    titled = {"Patients" + f", {where}" * (len(spectra) > 1): one for where, one in spectra.items()}
+    cohorts = list(dict.fromkeys(cohort for one in spectra.values() for cohort in one.cohorts))
     return Body(
-        exhibit=Exhibit(lollipop_figure(found, heading), ". ".join(heading), methods, found.cohorts),
+        exhibit=Exhibit(lollipop_figure(titled, heading), ". ".join(heading), methods, cohorts),
         below=html.P(isoform, className="small-print"),
-        numbers=found.calls,
+        numbers=pd.concat(calls).drop_duplicates() if len(calls) > 1 else calls[0],
     )
+
+
+def mutations_with_link(view: View) -> Body:
+    body, gene = mutations(view), gene_of(view)
+    onward = link(
+        "actionable", gene, f"{gene}'s variants, therapies and survival by variant", cohort=view.get("mutations_in")
+    )
+    return replace(body, below=[body.below, html.P(onward)])
 
 
 def holding_sets(view: View) -> Body:
@@ -123,7 +138,7 @@ def holding_sets(view: View) -> Body:
 
 PANELS = [
     Panel("gene-normal", "Tumour against normal tissue", ("as", "layer", "feature"), normal_tissue),
-    Panel("gene-mutations", "Mutations", ("as", "mutations_in"), mutations, mutation_controls),
+    Panel("gene-mutations", "Mutations", ("as", "mutations_in", "mirror"), mutations_with_link, mutation_controls),
     Panel(
         "gene-sets",
         "Gene sets that hold it",

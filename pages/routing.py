@@ -15,11 +15,20 @@ from components.exhibit import csv_link, exhibit_view
 from components.text import Content, notice, progress
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError
-from pages import cancer, data, gene, gene_set, home, methods
+from pages import actionable, actionable_gene, cancer, data, gene, gene_set, home, methods
 from pages.panel import Body, Page, Panel
 from pages.view import View
 
-PAGES = (home.PAGE, gene.PAGE, cancer.PAGE, gene_set.PAGE, data.PAGE, methods.PAGE)
+PAGES = (
+    home.PAGE,
+    gene.PAGE,
+    cancer.PAGE,
+    gene_set.PAGE,
+    actionable.PAGE,
+    actionable_gene.PAGE,
+    data.PAGE,
+    methods.PAGE,
+)
 PANELS = {panel.name: panel for page in PAGES for panel in page.panels}
 POLL_MILLISECONDS = 700
 logger = logging.getLogger("prognomap.pages")

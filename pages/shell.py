@@ -18,7 +18,7 @@ def layout() -> Content:
     box = dbc.Input(
         id="search",
         type="search",
-        placeholder="Search a gene, gene set or cancer",
+        placeholder="Search a gene, variant, drug, gene set or cancer",
         autocomplete="off",
         maxlength=MAX_QUERY_LENGTH,
     )
@@ -32,7 +32,12 @@ def layout() -> Content:
                 role="search",
             ),
             html.Nav(
-                [html.A("Cohorts", href="/#cohorts"), html.A("Data", href="/data"), html.A("Methods", href="/methods")],
+                [
+                    html.A("Cohorts", href="/#cohorts"),
+                    html.A("Actionable", href="/actionable"),
+                    html.A("Data", href="/data"),
+                    html.A("Methods", href="/methods"),
+                ],
                 **named,
             ),
         ],

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from core.atlas.cohort import Cohort, require_endpoint
 from core.errors import AnalysisError
 from core.recipes.recipe import Recipe
-from precompute.stages import cges, genes, models, mps, pcm
+from precompute.stages import alterations, cges, genes, models, mps, pcm
 
 STAGES: dict[str, Callable[[Cohort, str], list[Recipe]]] = {
     "genes": genes.recipes,
+    "alterations": alterations.recipes,
     "mps": mps.recipes,
     "pcm": pcm.recipes,
     "cges": cges.recipes,

@@ -34,3 +34,8 @@ def tcga_cancers() -> dict[str, TcgaCancer]:
 def protein_domains() -> pd.DataFrame:
     """Indexed by gene: `protein_length`, `start`, `end`, `domain`."""
     return pd.read_csv(REFERENCE / "domains.tsv.xz", sep="\t", index_col="gene", keep_default_na=False, na_values=[""])
+
+
+@cache
+def driver_genes() -> frozenset[str]:
+    return frozenset(reference_table("drivers.tsv")["gene"])

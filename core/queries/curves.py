@@ -83,7 +83,7 @@ def subgroups(cohort: Cohort) -> dict[str, Subgroup]:
     return found
 
 
-def _selected(cohort: Cohort, layer: str | None, options: CurveOptions) -> tuple[Patients, str]:
+def selected_patients(cohort: Cohort, layer: str | None, options: CurveOptions) -> tuple[Patients, str]:
     patients, remarks = cohort.patients(cohort.endpoint(options.endpoint), layer), []
     if options.subgroup:
         if (subgroup := subgroups(cohort).get(options.subgroup)) is None:
@@ -130,10 +130,19 @@ def held_out_curves(cohort: Cohort, patients: Patients, scores: Floats, noun: st
     )
 
 
-def _continuous_curves(
-    cohort: Cohort, patients: Patients, values: Floats, options: CurveOptions, *, zero_is_absent: bool = False
+def continuous_curves(
+    cohort: Cohort,
+    patients: Patients,
+    values: Floats,
+    options: CurveOptions,
+    *,
+    zero_is_absent: bool = False,
+    tested: Floats | None = None,
 ) -> Curves:
-    effect = effect_of(values, patients.outcome, patients.covariates, options.adjust, grouped=False)
+    """`tested` stands in for the values in the continuous model, where that needs another scale."""
+    effect = effect_of(
+        values if tested is None else tested, patients.outcome, patients.covariates, options.adjust, grouped=False
+    )
     patients, values = patients[~np.isnan(values)], values[~np.isnan(values)]
     require_events(patients.outcome)
     if values.min() == values.max():
@@ -162,7 +171,7 @@ def feature_values(cohort: Cohort, layer_name: str, feature: str) -> Floats:
 
 def with_unassayed(curves: Curves, options: CurveOptions) -> Curves:
     """Count the selected patients who are in no group, and list them in the export."""
-    everyone = _selected(curves.cohort, None, options)[0]
+    everyone = selected_patients(curves.cohort, None, options)[0]
     left_out = everyone[~everyone.ids.isin(curves.patients["patient"])]
     if not len(left_out.ids):
         return curves
@@ -173,32 +182,32 @@ def with_unassayed(curves: Curves, options: CurveOptions) -> Curves:
 
 def feature_curves(cohort: Cohort, layer: str, feature: str, options: CurveOptions) -> Curves:
     values = feature_values(cohort, layer, feature)
-    patients, selection = _selected(cohort, layer, options)
+    patients, selection = selected_patients(cohort, layer, options)
     values = values[patients.columns]
     if LAYERS[layer].grouped:
         patients, values = patients[~np.isnan(values)], values[~np.isnan(values)]
         groups = Grouping(("Wild type", "Mutated"), values.astype(np.int64), "grouped by non-silent mutation")
         curves = grouped_curves(cohort, patients, values, groups, options)
         return replace(with_unassayed(curves, options), selection=selection)
-    curves = _continuous_curves(cohort, patients, values, options, zero_is_absent=layer in ("expression", "mirna"))
+    curves = continuous_curves(cohort, patients, values, options, zero_is_absent=layer in ("expression", "mirna"))
     return replace(curves, selection=selection)
 
 
 def covariate_curves(cohort: Cohort, name: str, options: CurveOptions) -> Curves:
     if name not in cohort.covariates:
         raise AnalysisError(f"{cohort.name} has no covariate “{name}”. Only facts known at time zero are offered.")
-    patients, selection = _selected(cohort, None, options)
+    patients, selection = selected_patients(cohort, None, options)
     patients = patients[patients.covariates[name].notna().to_numpy()]
     column, options = patients.covariates[name], replace(options, adjust=tuple(n for n in options.adjust if n != name))
     if is_categorical(column):
         return replace(
             grouped_curves(cohort, patients, column, grouping.by_level(column), options), selection=selection
         )
-    return replace(_continuous_curves(cohort, patients, column.to_numpy(dtype=float), options), selection=selection)
+    return replace(continuous_curves(cohort, patients, column.to_numpy(dtype=float), options), selection=selection)
 
 
 def overall_curve(cohort: Cohort, options: CurveOptions) -> Curves:
-    patients, selection = _selected(cohort, None, options)
+    patients, selection = selected_patients(cohort, None, options)
     everyone = Grouping(("All patients",), np.zeros(len(patients.ids), np.int64), "not grouped", ordered=False)
     return replace(
         grouped_curves(cohort, patients, np.full(len(patients.ids), np.nan), everyone, options), selection=selection

@@ -95,11 +95,12 @@ def gene_profile(
     *,
     endpoint: str | None = None,
     adjust: tuple[str, ...] = (),
+    layers: Sequence[str] = tuple(LAYERS),
 ) -> Profile:
     gather = Gathering(fetch)
     scans = [
         Scan(cohort, layer, (endpoint or cohort.manifest.default_endpoint).upper(), adjust)
-        for layer in LAYERS
+        for layer in layers
         for cohort in cohorts
         if layer in cohort.manifest.layers
     ]

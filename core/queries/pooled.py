@@ -1,12 +1,13 @@
 """Pool a forest's rows: within one endpoint and adjustment, with no patient counted twice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from core.atlas.cohort import Cohort
+from core.atlas.cohort import Cohort, Patients
 from core.methods.covariates import design
+from core.stats.arrays import Floats
 from core.stats.cox import firth_estimate
 from core.stats.pooling import MIN_POOLED, Pooled, random_effects
 
@@ -18,15 +19,26 @@ def _identities(cohort: Cohort, endpoint: str) -> set[object]:
     return set(cohort.follow_up[f"{endpoint}.days"].dropna().round().items())
 
 
-def _firth(cohort: Cohort, row: pd.Series) -> tuple[float, float]:
-    layer, patients = cohort.layer(row["layer"]), cohort.patients(row["endpoint"], row["layer"])
-    adjustment = design(patients.covariates, row["adjusted_for"].split(","))
-    terms = np.vstack([adjustment.terms, layer.values[layer.row_of(row["feature"]), patients.columns]])
-    return firth_estimate(terms[:, adjustment.complete], patients.outcome[adjustment.complete])
+def _mutated(cohort: Cohort, row: pd.Series) -> tuple[Patients, Floats]:
+    patients = cohort.patients(row["endpoint"], row["layer"])
+    return patients, cohort.mutated([row["feature"]]).to_numpy()[0, patients.columns]
 
 
-def pool(rows: pd.DataFrame, cohorts: Sequence[Cohort]) -> dict[tuple[str, str], Pooled]:
-    """An estimate by endpoint and adjustment, from three or more separate cohorts. Of overlaps, the larger counts."""
+def _firth(patients: Patients, values: Floats, adjusted_for: str) -> tuple[float, float]:
+    terms = np.vstack([design(patients.covariates, adjusted_for.split(",")).terms, values])
+    known = np.isnan(terms).sum(axis=0) == 0
+    return firth_estimate(terms[:, known], patients.outcome[known])
+
+
+def pool(
+    rows: pd.DataFrame,
+    cohorts: Sequence[Cohort],
+    groups: Callable[[Cohort, pd.Series], tuple[Patients, Floats]] = _mutated,
+) -> dict[tuple[str, str], Pooled]:
+    """An estimate by endpoint and adjustment, from three or more separate cohorts. Of overlaps, the larger counts.
+
+    `groups` gives the 0 or 1 behind a row of the mutations layer, for when it has only a one-sided limit.
+    """
     by_name, pooled = {cohort.name: cohort for cohort in cohorts}, {}
     if "feature" in rows and rows["feature"].nunique() > 1:
         return {}
@@ -39,7 +51,8 @@ def pool(rows: pd.DataFrame, cohorts: Sequence[Cohort]) -> dict[tuple[str, str],
             cohort = by_name[row["cohort"]]
             if counted.isdisjoint(people := _identities(cohort, str(endpoint))):
                 counted |= people
-                estimates.append(_firth(cohort, row) if np.isnan(row["hr"]) else (np.log(row["hr"]), row["se"]))
+                fitted = np.log(row["hr"]), row["se"]
+                estimates.append(_firth(*groups(cohort, row), str(adjusted_for)) if np.isnan(row["hr"]) else fitted)
         if len(estimates) >= MIN_POOLED:
             pooled[endpoint, adjusted_for] = random_effects(*np.transpose(estimates))
     return pooled

@@ -1,6 +1,7 @@
-"""Find genes, gene sets and cohorts by what people type."""
+"""Find genes, variants, drugs, gene sets and cohorts by what people type."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -9,6 +10,7 @@ import pandas as pd
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from core.atlas.actionable import actionable_table, gene_rule, has_own_panel
 from core.atlas.cohort import Cohort
 from core.atlas.gene_sets import GeneSet, GeneSets, all_gene_sets
 from core.atlas.genes import GeneTable, gene_table, loose
@@ -21,7 +23,7 @@ N_SUGGESTIONS = 5
 
 @dataclass(frozen=True)
 class Hit:
-    kind: Literal["gene", "gene set", "cancer"]
+    kind: Literal["gene", "gene set", "cancer", "variant", "drug"]
     name: str
     detail: str
     exact: bool = False
@@ -140,8 +142,33 @@ def _similar_cohorts(store: Store, text: str) -> list[Cohort]:
     return [cohort for cohort, words in descriptions.items() if typed and all(matches(word, words) for word in typed)]
 
 
+def _variants(store: Store, text: str) -> list[Hit]:
+    """As in "BRAF V600E", "her2 amplification" or "BRAF:p.Val600Glu"."""
+    name, variant = [*re.split(r"[\s:]+", text, maxsplit=1), ""][:2]
+    if "::" in text:
+        name, variant = text.split()[0].rpartition("::")[2], text
+    if variant and len(genes := _exact_genes(store, name)) == 1:
+        with suppress(AnalysisError):
+            detail = "Its frequency, therapies and survival"
+            return [Hit("variant", f"{genes[0]} {gene_rule(genes[0], variant).text}", detail, exact=True)]
+    return []
+
+
+def _drugs(store: Store, text: str, limit: int) -> list[Hit]:
+    drugs, typed = dict(actionable_table(store).drugs), _squeezed(text)
+    drugs |= actionable_table(store, own=True).drugs if has_own_panel(store) else {}
+    close = [
+        drug
+        for drug in drugs
+        if len(typed) > 3
+        and (_squeezed(drug).startswith(typed) or OSA.distance(_squeezed(drug), typed) <= len(typed) // 5)
+    ]
+    close.sort(key=lambda drug: OSA.distance(_squeezed(drug), typed))
+    return [Hit("drug", d, f"Listed with {', '.join(drugs[d])}", _squeezed(d) == typed) for d in close[:limit]]
+
+
 def search(store: Store, text: str, limit: int = 6) -> list[Hit]:
-    """Exact hits first; then up to `limit` each of cancers, genes and gene sets."""
+    """Exact hits first; then up to `limit` each of cancers, genes, drugs and gene sets."""
     text = text[:MAX_QUERY_LENGTH].strip()
     if not text:
         return []
@@ -152,6 +179,7 @@ def search(store: Store, text: str, limit: int = 6) -> list[Hit]:
     ]
     for symbol in dict.fromkeys([*exact_genes, *_similar_genes(text, limit)]):
         hits.append(Hit("gene", symbol, genes[symbol].name if symbol in genes else "", symbol in exact_genes))
+    hits += _variants(store, text) + _drugs(store, text, limit)
     for name in _sets_like(store, text, limit):
         description = find_set(store, name).about["description"]
         hits.append(Hit("gene set", name, description, _squeezed(name) == _squeezed(text)))

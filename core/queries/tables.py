@@ -7,6 +7,7 @@ import pandas as pd
 
 from core.atlas.cohort import Cohort
 from core.errors import AnalysisError
+from core.queries.cohort_tables import ALTERATION_TABLES
 from core.queries.fetching import stored
 from core.queries.genes import scan_table
 from core.queries.models import cohort_models
@@ -50,6 +51,7 @@ TABLES: dict[str, Callable[[Cohort, str], pd.DataFrame]] = {
     "models": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).summary(),
     "model_splits": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).by_split(),
     "predictions": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).risks(),
+    **ALTERATION_TABLES,
 }
 
 

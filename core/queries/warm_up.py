@@ -1,18 +1,24 @@
 """Load the tables and compiled kernels that a first click would otherwise wait for."""
 
 import time
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from core.atlas.alterations import gene_findings
 from core.atlas.gene_sets import gene_sets
 from core.atlas.genes import gene_table
 from core.atlas.reference import protein_domains
 from core.atlas.store import Store
+from core.errors import AnalysisError
+from core.methods.co_occurrence import co_occurrence
 from core.methods.comparison import compare
 from core.methods.grouping import by_value
 from core.methods.tissue import compare_tissues
+from core.queries.fetching import stored
 from core.queries.search import search
+from core.queries.selection import judged
 from core.stats.outcome import Outcome
 from core.stats.score_test import score_z
 
@@ -35,3 +41,8 @@ def warm_up(store: Store) -> None:
     search(store, "warm up")
     score_z(values[:, None], outcome)
     compare_tissues(pd.Series(values), pd.Series(values[::-1]))
+    co_occurrence(values.round(), values[None].round(), np.full(40, 2), np.zeros(40, np.int64))
+    for cohort in store.cohorts():
+        gene_findings(cohort, "TP53")
+        with suppress(AnalysisError):
+            judged(cohort, stored)

@@ -5,6 +5,7 @@ from typing import Any
 from core.atlas.results import all_results
 from core.atlas.store import Store
 from core.errors import AnalysisError
+from core.recipes.alterations import Alterations
 from core.recipes.composites import CompositeScreen, Signatures
 from core.recipes.gene_index import update_index
 from core.recipes.modules import ModuleControls, ModuleScores, ModuleTests, PrognosticModules
@@ -14,6 +15,7 @@ from core.recipes.scan import Scan
 
 RECIPES: tuple[type[Recipe], ...] = (
     Scan,
+    Alterations,
     ModuleScores,
     ModuleTests,
     ModuleControls,

@@ -1,0 +1,146 @@
+"""A cohort's mutations, amplifications, deletions and fusions in one form, with who was assayed for each."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+
+from core.atlas.cohort import Cohort
+from core.methods.alteration_rules import AMPLIFICATION, ASSAYS, DELETION, FUSION, Alteration, Assay, Rule
+from core.methods.protein_change import Change, parse_change
+from core.stats.arrays import Bools, Ints
+
+LOG2_RATIO_LIMIT = 1
+FEW_GENES = 8
+
+
+@lru_cache(maxsize=512)
+def layer_columns(cohort: Cohort, layer: str) -> Ints:
+    """Where each of a layer's patients stands among all of the cohort's."""
+    return cohort.follow_up.index.get_indexer(cohort.layer(layer).patients)
+
+
+@lru_cache(maxsize=4)
+def _first_seen(cohorts: tuple[Cohort, ...]) -> dict[str, Bools]:
+    seen: set[str] = set()
+    first = {}
+    for cohort in cohorts:
+        first[cohort.name] = ~cohort.follow_up.index.isin(seen if cohort.manifest.tcga else ())
+        if cohort.manifest.tcga and "mutations" in cohort.manifest.layers:
+            seen.update(cohort.layer("mutations").patients)
+    return first
+
+
+def first_seen(cohorts: Sequence[Cohort]) -> dict[str, Bools]:
+    """Who counts towards a total, by cohort: a TCGA patient who was sequenced in two cohorts counts once."""
+    return _first_seen(tuple(cohorts))
+
+
+def is_approximate(cohort: Cohort) -> bool:
+    return "copy_number" in cohort.manifest.layers and cohort.gistic_calls is None
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`assayed` is `ASSAYS` × genes × all of the cohort's patients."""
+
+    cohort: Cohort
+    genes: Sequence[str]
+    assayed: Bools
+    alterations: list[Alteration]
+
+    @cached_property
+    def columns(self) -> Ints:
+        """Each alteration's patient."""
+        return self.cohort.follow_up.index.get_indexer([found.patient for found in self.alterations])
+
+    def assayed_for(self, assay: Assay) -> Bools:
+        """Of the first gene."""
+        return self.assayed[ASSAYS.index(assay), 0]
+
+    def can_show(self, rule: Rule) -> Bools:
+        """Who was assayed for it. Nobody was, if it needs protein changes and the gene's calls name none."""
+        placed = [bool(one.change.first) for one in self.alterations if one.kind in ("Missense", "In frame", "Other")]
+        return self.assayed_for(rule.assay) & (any(placed) or not placed or not rule.needs_position)
+
+    def carriers(self, test: Callable[[Alteration], bool]) -> Bools:
+        carries = np.zeros(self.assayed.shape[2], dtype=bool)
+        carries[self.columns[np.array([test(found) for found in self.alterations], dtype=bool)]] = True
+        return carries
+
+    def matching(self, rules: Sequence[Rule]) -> tuple[Bools, Bools]:
+        """Who has such an alteration, and who might: their call does not say which change it is."""
+        carries = self.carriers(lambda one: any(rule.matches(one) for rule in rules))
+        vague = self.carriers(lambda one: one.kind in ("Missense", "In frame", "Other") and not one.change.first)
+        return carries, vague & ~carries & any(rule.needs_position for rule in rules)
+
+
+def _whole_number(text: object) -> int:
+    """Exons are given as 19 or 19/28."""
+    return int(digits[0]) if (digits := re.search(r"\d{1,10}", str(text))) else 0
+
+
+def _mutations(cohort: Cohort, genes: Sequence[str], calls: pd.DataFrame | None) -> tuple[Bools, list[Alteration]]:
+    if calls is None and len(genes) > FEW_GENES:
+        calls = cohort.calls()
+    tables = map(gene_calls, [cohort] * len(genes), genes) if calls is None else [calls[calls["gene"].isin(genes)]]
+    fields = ("gene", "patient", "variant_class", "protein_change", "start", "exon")
+    found = [
+        Alteration(gene, patient, kind, parse_change(change), _whole_number(start), _whole_number(exon))
+        for table in tables
+        for gene, patient, kind, change, start, exon in zip(*(table[name].tolist() for name in fields), strict=True)
+    ]
+    return ~np.isnan(cohort.mutated(genes).to_numpy()), found
+
+
+def _copy_number(cohort: Cohort, genes: Sequence[str]) -> tuple[Bools, list[Alteration]]:
+    """GISTIC's ±2, or else a log2 ratio past ±1. A single copy gained or lost is never an alteration."""
+    layer, gistic = cohort.layer("copy_number"), cohort.gistic_calls
+    matrix, limit = (layer.values, LOG2_RATIO_LIMIT) if gistic is None else (gistic, 1)
+    patients, found = cohort.follow_up.index.to_numpy()[layer_columns(cohort, "copy_number")], []
+    assayed = np.zeros((len(genes), len(patients)), dtype=bool)
+    for measured, gene in zip(assayed, genes, strict=True):
+        if (row := layer.row_of(gene)) is not None:
+            measured[:] = ~np.isnan(matrix[row])
+            for kind, chosen in ((AMPLIFICATION, matrix[row] > limit), (DELETION, matrix[row] < -limit)):
+                found += [Alteration(gene, patient, kind, Change(kind)) for patient in patients[chosen]]
+    return assayed, found
+
+
+def _fusions(fusions: pd.DataFrame, genes: Sequence[str]) -> list[Alteration]:
+    wanted = set(genes)
+    return [
+        Alteration(gene, patient, FUSION, Change(f"{first}::{second}"))
+        for patient, first, second in fusions[["patient", "gene_5", "gene_3"]].to_numpy().tolist()
+        for gene in sorted(wanted & {first, second})
+    ]
+
+
+def read_findings(cohort: Cohort, genes: Sequence[str], calls: pd.DataFrame | None = None) -> Findings:
+    """`calls` saves reading all of the cohort's calls again."""
+    everyone, alterations = cohort.follow_up.index, []
+    assayed = np.zeros((len(ASSAYS), len(genes), len(everyone)), dtype=bool)
+    if "mutations" in cohort.manifest.layers:
+        assayed[0][:, layer_columns(cohort, "mutations")], found = _mutations(cohort, genes, calls)
+        alterations += found
+    if "copy_number" in cohort.manifest.layers:
+        assayed[1][:, layer_columns(cohort, "copy_number")], found = _copy_number(cohort, genes)
+        alterations += found
+    if "fusions" in cohort.digests and (fusions := cohort.fusions) is not None:
+        assayed[2] = everyone.isin(cohort.fusion_patients)
+        alterations += _fusions(fusions, genes)
+    return Findings(cohort, genes, assayed, alterations)
+
+
+@lru_cache(maxsize=256)
+def gene_calls(cohort: Cohort, gene: str) -> pd.DataFrame:
+    """Shared between callers: copy it before changing it."""
+    return cohort.calls(gene)
+
+
+@lru_cache(maxsize=256)
+def gene_findings(cohort: Cohort, gene: str) -> Findings:
+    return read_findings(cohort, [gene])

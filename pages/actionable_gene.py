@@ -1,0 +1,158 @@
+"""An actionable gene's page: the answer, its therapies and evidence, then its spectrum and survival."""
+
+from dash import html
+
+from components import controls, numbers
+from components.actionable_view import ENTRY_COLUMNS, EVIDENCE_COLUMNS, links_out, provenance, tiered
+from components.tables import paged_table, text_column
+from components.text import Content, joined, link, notice
+from core.atlas.actionable import gene_rule
+from core.atlas.genes import gene_table
+from core.errors import AnalysisError
+from core.methods.alteration_rules import Rule
+from core.queries.genes import is_gene
+from core.queries.mutations import carriers_by_cohort
+from core.queries.search import matching_rows
+from core.queries.therapies import ANOTHER_CHANGE, THIS_VARIANT, evidence_rows, therapy_rows
+from pages import actionable_spectrum, actionable_survival
+from pages.actionable_controls import panel_control, table_of
+from pages.gene_biology import gene_of
+from pages.panel import Body, Page, Panel
+from pages.view import View, find_control, table_params
+
+SECTIONS = {
+    "therapies": "Therapies",
+    "mutations": "Mutations",
+    "copies": "Copy number",
+    "partners": "Other genes",
+    "variants": "Variants",
+    "forest": "Survival",
+}
+ROLES = {"oncogene": "oncogene", "suppressor": "tumour suppressor", "both": "oncogene or suppressor, by alteration"}
+N_LEADING = 3
+
+
+def header(view: View) -> tuple[str, Content]:
+    if not is_gene(view.cohorts, gene := gene_of(view)):
+        raise AnalysisError(f"{gene} is not a gene, so it has no alterations.")
+    name = getattr(gene_table().genes.get(gene), "name", "")
+    return f"{gene} alterations", html.Div(
+        [
+            html.H1([gene, html.Small("alterations, therapies and survival")]),
+            html.P(
+                [f"{name} · " * bool(name), link("gene", gene, "its expression and survival")], className="subtitle"
+            ),
+            html.Nav([html.A(text, href=f"#{anchor}") for anchor, text in SECTIONS.items()], className="tabs"),
+        ]
+    )
+
+
+def _variant(view: View) -> Rule | None:
+    return gene_rule(gene_of(view), text) if (text := (view.get("variant") or "").strip()) else None
+
+
+def _cancer(view: View) -> str:
+    return view.store.cohort(name).manifest.cancer if (name := view.get("cohort")) else ""
+
+
+def answer_controls(view: View) -> list[Content]:
+    cohorts = {controls.UNSET: "All cancers", **{c.name: f"{c.name}: {c.manifest.title}"[:48] for c in view.cohorts}}
+    return [
+        controls.select("Cancer", "cohort", cohorts, view.get("cohort"), resets=["subgroup"]),
+        controls.text_box("Variant", "variant", view.get("variant"), "V600E, G12, deletion…", resets=["compare"]),
+        panel_control(view, with_2014=False),
+    ]
+
+
+def _frequency_words(view: View, gene: str, rule: Rule) -> list[Content]:
+    cohorts = [view.store.cohort(name)] if (name := view.get("cohort")) else view.cohorts
+    subject = f"{gene} {rule.text}"
+    rows, carriers, assayed = carriers_by_cohort(cohorts, gene, rule)
+    if not assayed:
+        return [f"{subject}: not assayed in {name or 'any cohort here'}."]
+    words = f" is found in {carriers:,} of {assayed:,} assayed patients ({numbers.percent(carriers / assayed)})"
+    leading = [
+        html.Span([link("cancer", row["cohort"]), f" ({numbers.percent(row['share'])})"])
+        for row in rows[rows["share"] > 0][:N_LEADING].to_dict("records")
+    ]
+    most = (
+        [", most often in ", *joined(leading)]
+        if leading and len(rows) > 1
+        else [" in ", link("cancer", rows["cohort"].iloc[0])] * (len(rows) == 1)
+    )
+    return [html.Strong(subject), words, *most, "."]
+
+
+def _standing(view: View, gene: str, variant: Rule | None) -> str:
+    table, cancer = table_of(view), _cancer(view)
+    if gene not in table.genes.index:
+        return f"{gene} is not in {'your panel' if table.own else 'the actionable table'}."
+    about, rows = table.genes.loc[gene], therapy_rows(table, gene, variant, cancer)
+    role = ROLES.get(about["role"], about["role"]) or "gene of your panel"
+    words = f"{gene} is {'an' if role[0] in 'aeiou' else 'a'} {role}" + ", on the 2014 list" * (
+        about["in_2014_list"] == "yes"
+    )
+    if variant and (rows["relation"] == ANOTHER_CHANGE).all():
+        return f"{words}. The table does not name {variant.text}, so none of its rows is a match."
+    if variant and THIS_VARIANT not in set(rows["relation"]):
+        return f"{words}. The table names only some of these variants."
+    rows = rows[(rows["relation"].isin(["", THIS_VARIANT])) & (rows["approved_in"] != "")]
+    which, where = variant.text if variant else "some of its alterations", "; ".join(dict.fromkeys(rows["approved_in"]))
+    if rows.empty:
+        return f"{words}. The table lists no approved therapy for {variant.text if variant else 'it'}."
+    if not cancer:
+        return f"{words}. Therapy is approved for {which} in: {where}."
+    if rows["tier"].str.contains("approved").any():
+        return f"{words}. Therapy is approved for {which} in this cancer."
+    return f"{words}. No therapy is approved for {variant.text if variant else 'it'} in this cancer; only in: {where}."
+
+
+def answer(view: View) -> Body:
+    gene, variant = gene_of(view), _variant(view)
+    frequency = _frequency_words(view, gene, variant or gene_rule(gene, "mutation"))
+    return Body(
+        lead=[html.P(frequency, className="answer"), html.P(_standing(view, gene, variant), className="answer")]
+    )
+
+
+def therapies(view: View) -> Body:
+    gene, table, variant = gene_of(view), table_of(view), _variant(view)
+    outward = links_out(gene, variant.text if variant else "")
+    if (rows := therapy_rows(table, gene, variant, _cancer(view))).empty:
+        return Body(lead=notice(f"The table has no row for {gene}."), below=outward)
+    small_print = html.P(provenance(table), className="small-print")
+    return Body(below=[*tiered(rows, ENTRY_COLUMNS), small_print, outward], numbers=rows.drop(columns="relation"))
+
+
+def evidence(view: View) -> Body:
+    rows = evidence_rows(view.store, gene_of(view), _variant(view), _cancer(view))
+    fields = ["profile", "disease", "therapies", "significance", "citation", "gene"]
+    rows = matching_rows(rows, fields, view.get("evidence_find"))
+    columns = [*[text_column("Tier", "tier")] * bool(rows["tier"].any()), *EVIDENCE_COLUMNS]
+    credit = "From CIViC (civicdb.org, CC0), as its curators wrote it. A level grades the evidence; it is no approval."
+    return Body(
+        lead=html.P(credit, className="small-print"),
+        below=paged_table(rows, columns, view.paging("evidence", "")),
+        numbers=rows.drop(columns="relation"),
+    )
+
+
+CHOSEN = ("cohort", "variant", "panel")
+PAGE = Page(
+    "/actionable",
+    header,
+    [
+        Panel("target-answer", "", CHOSEN, answer, answer_controls),
+        Panel("target-therapies", "What counts, and why", CHOSEN, therapies),
+        Panel(
+            "target-evidence",
+            "Published evidence",
+            ("cohort", "variant", *table_params("evidence")),
+            evidence,
+            lambda view: [find_control(view, "evidence", "Find a drug or disease")],
+        ),
+        *actionable_spectrum.PANELS,
+        *actionable_survival.PANELS,
+    ],
+    kind="actionable",
+)
