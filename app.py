@@ -12,11 +12,12 @@ import waitress
 from dash import Dash
 
 from core.atlas.store import Store
+from core.atlas.uploads import clear_uploads
 from core.errors import AnalysisError
 from core.queries.warm_up import load_shared_tables, warm_up
-from pages import access, exports, routing, shell
-from precompute.plan import make_plan
+from pages import access, data_actions, exports, routing, shell
 from precompute.running import install_starter, say
+from precompute.tasks import queue_missing
 from precompute.worker import background_worker
 
 INDEX = """<!DOCTYPE html>
@@ -41,6 +42,7 @@ def create_app(store: Store, *, token: str | None = None) -> Dash:
     shell.register(app, store)
     routing.register(app, store)
     exports.register(app.server, store)
+    data_actions.register(app.server, store)
     access.protect(app.server, token=token, public=store.public)
     return app
 
@@ -58,8 +60,8 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _prepare(store: Store) -> None:
-    for recipe in make_plan(store.cohorts()).missing:
-        recipe.submit(awaited=False)
+    queue_missing(store.cohorts())
+    clear_uploads(store)
     warm_up(store)
 
 

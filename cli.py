@@ -26,6 +26,7 @@ Adjust = Annotated[str, typer.Option(help="Covariates, such as age,stage.", show
 Host = Annotated[str, typer.Option(help="Any but the loopback address needs the token that is printed at start.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 Browser = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the dashboard in a browser.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Overwrite a cohort of the same name.")]
 Public = Annotated[bool, typer.Option("--public", help="Ask for no token, and hide imported cohorts.")]
 
 
@@ -33,6 +34,10 @@ class SetMethod(StrEnum):
     mps = "mps"
     cges = "cges"
     signature = "signature"
+
+
+class Addition(StrEnum):
+    gene_sets = "gene-sets"
 
 
 def _store(*, public: bool = False) -> "Store":
@@ -88,31 +93,67 @@ def serve(
 
 @commands.command("import")
 def import_cohorts(
-    folders: Annotated[list[Path], typer.Argument(metavar="FOLDER...")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders, archives, or one cohort's files.")],
     name: Annotated[str | None, typer.Option(help="The cohort's name. Default: the folder's.")] = None,
     config: Annotated[Path | None, typer.Option(help="A cohort.toml to use instead of the folder's own.")] = None,
     time_unit: Annotated[str | None, typer.Option(help="days, weeks, months or years, where no heading says.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a cohort of the same name.")] = False,
+    event: Annotated[list[str] | None, typer.Option(help="A status that means an event, in every endpoint.")] = None,
+    replace: Replace = False,
 ) -> None:
-    """Import cohort folders, and say what was understood and what was dropped."""
+    """Import cohorts, and say what was understood and what was dropped."""
     from core.recipes.registry import tidy
-    from precompute.ingest.importer import import_folder
+    from precompute.ingest.importer import import_files
+    from precompute.ingest.sources import cohort_groups
     from precompute.running import describe_import, say
 
-    if name and len(folders) > 1:
+    if len(groups := cohort_groups(paths)) > 1 and name:
         raise AnalysisError("--name names one cohort. Import the folders one at a time.")
-    store, failures = _store(), []
-    for folder in folders:
+    store, failures, settings = _store(), [], {"name": name or None, "time_unit": time_unit or None, "event": event}
+    for group in groups:
         try:
-            describe_import(
-                import_folder(store, folder, name=name, config_file=config, time_unit=time_unit, replace=replace)
-            )
+            describe_import(import_files(store, group, config_file=config, settings=settings, replace=replace))
         except AnalysisError as error:
-            failures.append(f"{folder} was not imported. {error}")
+            failures.append(f"{group[0] if len(group) == 1 else 'The cohort'} was not imported. {error}")
     tidy(store)
     if failures:
         raise AnalysisError("\n".join(failures))
     say("Next: “prognomap” opens the dashboard and computes in the background; “prognomap precompute” computes now.")
+
+
+@commands.command()
+def download(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[COHORT]...", help="Default: all 33 of TCGA.")] = None,
+    methylation: Annotated[bool, typer.Option("--methylation", help="Fetch that as well: 5 GB more.")] = False,
+    study: Annotated[list[str] | None, typer.Option(metavar="ID", help="A cBioPortal study.")] = None,
+    gene_sets: Annotated[bool, typer.Option("--gene-sets", help="The current MSigDB and HGNC tables.")] = False,
+    release: Annotated[str | None, typer.Option(help="With --gene-sets, an MSigDB release such as 2025.1.")] = None,
+    evidence: Annotated[bool, typer.Option("--evidence", help="CIViC's clinical evidence.")] = False,
+    mirror: Annotated[str | None, typer.Option(metavar="URL", help="A server with the sources' paths.")] = None,
+    replace: Replace = False,
+) -> None:
+    """Fetch TCGA, or what the options name, and import it. An interrupted download goes on where it stopped."""
+    from core.atlas.downloads import Order
+    from precompute.download.fetching import Watcher
+    from precompute.download.orders import carry_out
+    from precompute.running import progress_bar, say
+
+    order = Order(names or [], methylation, study or [], gene_sets or bool(release), release, evidence, replace)
+    carry_out(_store(), order, mirror, Watcher(say, progress_bar))
+
+
+@commands.command()
+def add(
+    kind: Annotated[Addition, typer.Argument(case_sensitive=False)],
+    file: Path,
+    name: Annotated[str | None, typer.Option(help="The name of a collection of sets. Default: the file's.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a collection of the same name.")] = False,
+) -> None:
+    """Add reference data: your own gene sets as GMT."""
+    from core.atlas.own_sets import add_collection
+    from core.recipes.registry import tidy
+
+    typer.echo(add_collection(_store(), file, name, replace=replace), err=True)
+    tidy(_store())
 
 
 @commands.command()
@@ -124,11 +165,18 @@ def cohorts() -> None:
 
 
 @commands.command()
-def remove(cohort: CohortName) -> None:
+def remove(
+    cohort: CohortName,
+    gene_sets: Annotated[bool, typer.Option("--gene-sets", help="The name is that of an added collection.")] = False,
+) -> None:
     """Remove a cohort and its results from the store. Its source files are not touched."""
+    from core.atlas.own_sets import remove_collection
     from core.recipes.registry import tidy
 
-    _store().remove(cohort)
+    if gene_sets:
+        remove_collection(_store(), cohort)
+    else:
+        _store().remove(cohort)
     tidy(_store())
     typer.echo(f"Removed {cohort}.", err=True)
 

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -20,17 +21,22 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    console, started = Console(stderr=True), time.monotonic()
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)
+    say(f"{title}: {time.monotonic() - started:.1f} s")
+
+
 def compute_with_progress(recipe: Recipe, prefix: str = "") -> Result:
     recipe.check()
     if recipe.result.stored:
         return recipe.result
-    console, started = Console(stderr=True), time.monotonic()
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(prefix + recipe.title, total=1)
-        result = recipe.get(lambda fraction: bar.update(task, completed=fraction))
-    say(f"{prefix}{recipe.title}: {time.monotonic() - started:.1f} s")
-    return result
+    with progress_bar(prefix + recipe.title) as progress:
+        return recipe.get(progress)
 
 
 def precompute(

@@ -9,7 +9,10 @@ import pytest
 
 import cli
 from core.atlas.store import Store
+from precompute.download import transfer
 from precompute.ingest.importer import import_folder
+from tests.download.layouts import simulated_folders, write_sources
+from tests.download.server import serving_files
 from tests.simulate import write_cohort
 
 
@@ -85,3 +88,20 @@ def run(monkeypatch, capsys):
         return Run(bool(code), out, err + (code if isinstance(code, str) else ""))
 
     return run_command
+
+
+@pytest.fixture(scope="session")
+def source_files(tmp_path_factory):
+    """Three simulated cohorts in the public sources' layouts, and the folder that has them as plain files."""
+    root = tmp_path_factory.mktemp("sources")
+    return write_sources(simulated_folders(root / "folders"), root, {}), root / "plain"
+
+
+@pytest.fixture
+def mirror(source_files, monkeypatch):
+    """No download in a test goes anywhere else."""
+    with serving_files(source_files[0]) as server:
+        monkeypatch.setenv("PROGNOMAP_MIRROR", server.address)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(transfer, "PAUSES", (0, 0))
+        yield server

@@ -20,7 +20,7 @@ def test_import_list_and_remove(store, lab_folder, tmp_path, run):
     imported = run(store, "import", tmp_path / "absent", lab_folder)
     assert imported.failed
     assert imported.out == ""
-    assert "absent is not a folder" in imported.err
+    assert f"no file or folder called {tmp_path / 'absent'}" in imported.err
     assert "180 tumours and 15 normals; unit log2 (recognised)" in imported.err
     assert "dropped from clinical.tsv, columns that are not known at time zero: 1 (vital_status)" in imported.err
     listed = run(store, "cohorts").table

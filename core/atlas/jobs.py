@@ -1,27 +1,49 @@
-"""The queue of results to compute, shared between the web process and the worker."""
+"""The queue of work, shared between the web process and the worker."""
 
 import time
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from diskcache import Cache, JSONDisk
 
 from core.atlas.files import private_folder
+from core.stats.parallel import Progress
+
+REPORT_SECONDS = 0.3
+MAX_NOTES = 500
+
+Lane = Literal["quick", "slow", "import", "download"]
+
+
+class CancelledError(BaseException):
+    """Stops a running job. Like Ctrl-C, it passes every handler of ordinary failures."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """`fraction` is None until it starts. A job that someone is `awaiting` runs before the others."""
+    """`work` describes a recipe or a task, and `fraction` is None until it starts. `awaited` jobs run first.
+
+    A job that has `notes` or an `error` stays in the queue when it ends, for its page to show.
+    """
 
     key: str
-    recipe: dict[str, Any]
-    quick: bool
-    awaited: bool
-    queued_at: float
+    title: str
+    lane: Lane
+    work: dict[str, Any]
+    awaited: bool = True
+    queued_at: float = field(default_factory=time.time)
     fraction: float | None = None
+    notes: list[str] = field(default_factory=list)
     error: str = ""
+    finished: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.finished or bool(self.error)
 
 
 class JobQueue:
@@ -35,38 +57,75 @@ class JobQueue:
     def all(self) -> list[Job]:
         return [job for key in list(self._jobs) if (job := self.get(key))]
 
-    def _put(self, job: Job) -> Job:
+    def put(self, job: Job) -> Job:
+        """Any job under the same key is cancelled."""
         self._jobs[job.key] = asdict(job)
         return job
 
-    def submit(self, key: str, recipe: dict[str, Any], *, quick: bool, awaited: bool) -> Job:
+    def submit(self, job: Job) -> Job:
+        """A job under the same key stays, and is awaited if this one is."""
         with self._jobs.transact():
-            job = self.get(key)
-            if job and (job.awaited or not awaited):
-                return job
-            return self._put(replace(job, awaited=True) if job else Job(key, recipe, quick, awaited, time.time()))
+            if (queued := self.get(job.key)) is None:
+                return self.put(job)
+            return self.put(replace(queued, awaited=True)) if job.awaited and not queued.awaited else queued
 
-    def claim(self, *, quick: bool) -> Job | None:
+    def claim(self, lane: Lane) -> Job | None:
+        if not (waiting := [job for job in self.all() if job.lane == lane and job.fraction is None]):
+            return None
+        return self.update(min(waiting, key=lambda job: (not job.awaited, job.queued_at)), fraction=0.0)
+
+    def update(self, job: Job, **changes: Any) -> Job | None:
+        """None if the job was cancelled or replaced."""
         with self._jobs.transact():
-            waiting = [job for job in self.all() if job.quick == quick and job.fraction is None]
-            first = min(waiting, key=lambda job: (not job.awaited, job.queued_at), default=None)
-            return self._put(replace(first, fraction=0.0)) if first else None
+            current = self.get(job.key)
+            return self.put(replace(current, **changes)) if current and current.queued_at == job.queued_at else None
 
-    def report(self, key: str, fraction: float, error: str = "") -> None:
+    def finish(self, job: Job) -> None:
         with self._jobs.transact():
-            if job := self.get(key):
-                self._put(replace(job, fraction=fraction, error=error))
+            if (ended := self.update(job, finished=True)) and not ended.notes:
+                self._jobs.delete(job.key)
 
-    def finish(self, key: str) -> None:
-        self._jobs.delete(key)
+    def cancel(self, chosen: Callable[[Job], bool]) -> None:
+        """A running job stops when it next reports its progress."""
+        for job in filter(chosen, self.all()):
+            self._jobs.delete(job.key)
 
     def restart(self) -> None:
-        """Put back what an earlier worker left unfinished, or failed at."""
+        """Put back what an earlier worker left unfinished or failed at. A download is never started again unasked."""
         with self._jobs.transact():
             for job in self.all():
-                self._put(replace(job, fraction=None, error=""))
+                if job.lane != "download":
+                    self.put(replace(job, fraction=None, error=""))
+                elif job.fraction is not None and not job.ended:
+                    self.put(replace(job, error="Prognomap was stopped. Download again to go on from there."))
+
+
+@dataclass
+class JobWatch:
+    """Passes a running job's progress to the queue, and stops the job if it was cancelled."""
+
+    queue: JobQueue
+    job: Job
+    reported_at: float = 0.0
+
+    def _report(self, **changes: Any) -> None:
+        if (job := self.queue.update(self.job, **changes)) is None:
+            raise CancelledError
+        self.job, self.reported_at = job, time.monotonic()
+
+    def progress(self, fraction: float) -> None:
+        if time.monotonic() - self.reported_at > REPORT_SECONDS:
+            self._report(fraction=fraction)
+
+    def say(self, text: str) -> None:
+        self._report(notes=[*self.job.notes[-MAX_NOTES:], text])
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[Progress]:
+        self._report(title=title, fraction=0.0)
+        yield self.progress
 
 
 @cache
 def job_queue(home: Path) -> JobQueue:
-    return JobQueue(home / "jobs")
+    return JobQueue(home / "queue")

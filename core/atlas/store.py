@@ -64,7 +64,10 @@ class Store:
     def require_cohorts(self) -> list[Cohort]:
         if cohorts := self.cohorts():
             return cohorts
-        raise AnalysisError("There are no cohorts yet. Run “prognomap” for the starter, or “prognomap import FOLDER”.")
+        raise AnalysisError(
+            "There are no cohorts yet. Run “prognomap” for the starter, “prognomap "
+            "download” or “prognomap import FOLDER”."
+        )
 
     def check_name(self, name: str, *, replace: bool) -> None:
         """Refuse a name that is unusable, or that would overwrite the user's data unasked."""
@@ -75,23 +78,26 @@ class Store:
             raise AnalysisError(f"{existing.name} is already imported. Use --replace to overwrite it, or --name.")
 
     def save(self, manifest: Manifest, contents: Contents, *, replace: bool = False) -> Cohort:
-        """Write the data beside any older version, then switch the manifest in one step."""
-        folder = self.home / "cohorts" / manifest.name.casefold()
-        with draft_folder(self.scratch) as draft, draft_folder(self.scratch) as manifest_draft:
+        with draft_folder(self.scratch) as draft:
             write_contents(draft, contents)
             checksums = defaultdict(list)
             for path in sorted(draft.iterdir()):
                 checksums[path.name.partition(".")[0]].append(checksum(path))
-            digests = {part: fingerprint(found) for part, found in checksums.items()}
-            version = fingerprint(digests, time.time_ns())
-            (manifest_draft / "manifest.json").write_text(manifests.encode(manifest, digests, version), "utf-8")
-            with self.lock("cohorts"):
-                self.check_name(manifest.name, replace=replace)
-                publish(draft, folder / version)
-                publish(manifest_draft / "manifest.json", folder / "manifest.json")
-                for old in folder.iterdir():
-                    if old.is_dir() and old.name != version:
-                        shutil.rmtree(old, ignore_errors=True)
+            return self.adopt(
+                manifest, {part: fingerprint(sums) for part, sums in checksums.items()}, draft, replace=replace
+            )
+
+    def adopt(self, manifest: Manifest, digests: dict[str, str], data: Path, *, replace: bool) -> Cohort:
+        """Move the data beside any older version, then switch the manifest in one step."""
+        folder, version = self.home / "cohorts" / manifest.name.casefold(), fingerprint(digests, time.time_ns())
+        with draft_folder(self.scratch) as draft, self.lock("cohorts"):
+            self.check_name(manifest.name, replace=replace)
+            (draft / "manifest.json").write_text(manifests.encode(manifest, digests, version), "utf-8")
+            publish(data, folder / version)
+            publish(draft / "manifest.json", folder / "manifest.json")
+            for old in folder.iterdir():
+                if old.is_dir() and old.name != version:
+                    shutil.rmtree(old, ignore_errors=True)
         return self.cohort(manifest.name)
 
     def remove(self, name: str) -> None:

@@ -63,7 +63,8 @@ class Recipe(ABC):
         return self.result.ensure(lambda: self.compute(progress), self.description)
 
     def submit(self, *, awaited: bool) -> Job:
-        return job_queue(self.cohort.home).submit(self.result.key, self.description, quick=self.quick, awaited=awaited)
+        job = Job(self.result.key, self.title, "quick" if self.quick else "slow", self.description, awaited)
+        return job_queue(self.cohort.home).submit(job)
 
     def get_or_queue(self) -> Result:
         """The stored result; otherwise ask the worker for it and raise `PendingError`."""

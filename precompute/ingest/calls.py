@@ -1,15 +1,19 @@
-"""A mutation table's columns, and the lists of samples and genes that go with it."""
+"""A mutation table's columns."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
 from core.errors import InputError
-from precompute.ingest.cells import known_text
+from precompute.ingest.cells import MISSING
+from precompute.ingest.heads import Head, key_of, read_head
 from precompute.ingest.report import Report, examples
-from precompute.ingest.table import Table, key_of, read_table, table_text
+from precompute.ingest.table import Table, read_table
 
+# Millions of calls fit in memory, and compare quickly, as Arrow's text.
+TEXT = pd.StringDtype("pyarrow")
 GENE_HEADINGS = ("hugo_symbol", "gene", "gene_symbol", "symbol", "gene_name", "gene_refgene")
 SAMPLE_HEADINGS = ("tumor_sample_barcode", "sample", "sample_id", "patient", "patient_id")
 HEADINGS = {
@@ -18,6 +22,9 @@ HEADINGS = {
     "protein_change": ("hgvsp_short", "protein_change", "amino_acid_change", "aachange", "hgvsp"),
     "chromosome": ("chromosome", "chr", "chrom"),
     "start": ("start_position", "start", "pos"),
+    "reference": ("reference_allele", "reference", "ref"),
+    "context": ("context", "ref_context", "trinucleotide"),
+    "exon": ("exon_number", "exon"),
     "alternative": ("tumor_seq_allele2", "alt"),
     "filter": ("filter",),
 }
@@ -63,41 +70,58 @@ def _class_column(table: Table, used: set[int | None]) -> int | None:
     return None
 
 
+def mapped(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
+    """`change` is called once for each different cell."""
+    codes, distinct = cells.factorize()
+    return pd.Series(pd.array([change(cell) for cell in distinct.tolist()], TEXT).take(codes), cells.index)
+
+
+def used_columns(head: Head) -> list[int]:
+    """A MAF has over a hundred. Without a heading for the class of mutation, any of them may hold it."""
+    if head.find(*CLASS_HEADINGS) is None:
+        return list(range(len(head.header)))
+    found = (head.find(*headings) for headings in (*HEADINGS.values(), CLASS_HEADINGS, STATUS_HEADINGS))
+    return sorted({column for column in found if column is not None})
+
+
+def _passes(flags: str) -> bool:
+    return bool(re.fullmatch(MISSING, flags.lower())) or set(re.split(r"\s*[,;]\s*", flags.lower())) <= KEPT_FLAGS
+
+
+def _is_somatic(status: str) -> bool:
+    """Some MAFs put "None" in Mutation_Status on every row, for "not stated"."""
+    return status.lower() == "none" or not (status == "-" or re.fullmatch(f"{ABSENT}|germline", key_of(status)))
+
+
 def read_calls(path: Path, report: Report) -> pd.DataFrame:
-    """The columns of `HEADINGS`, with each row's `variant_class` and whether it `passed` the caller's filters."""
-    table = read_table(path)
+    """The columns of `HEADINGS`, with `classification`, `variant_class`, `somatic`, and whether the call `passed`."""
+    table = read_table(path, select=used_columns)
     found = {name: table.find(*headings) for name, headings in HEADINGS.items()}
     for name in ("gene", "sample"):
         if found[name] is None:
             raise InputError(
                 f"{path.name} has no {name} column. Head it {' or '.join(HEADINGS[name][:2])}; "
-                f"its columns are {examples(table.header, 12)}."
+                f"its columns are {examples(read_head(path).header, 12)}."
             )
-    found["class"], found["status"] = _class_column(table, set(found.values())), table.find(*STATUS_HEADINGS)
-    calls = pd.DataFrame({name: "" if column is None else table.series(column) for name, column in found.items()})
-    calls = calls[calls["sample"] != ""].copy()
+    found["classification"], found["status"] = _class_column(table, set(found.values())), table.find(*STATUS_HEADINGS)
+    cells = {name: "" if i is None else pd.arrays.ArrowStringArray(table.columns[i]) for name, i in found.items()}
+    calls = pd.DataFrame(cells).astype(TEXT)
+    unnamed = (calls["sample"] == "").to_numpy(bool)
+    report.drop(path.name, (f"line {line}" for line in table.lines[unnamed]), "rows without a sample")
+    calls = calls[~unnamed]
 
-    classes = {name: variant_class(name) for name in calls["class"].unique()}
-    if found["class"] is None:
+    if found["classification"] is None:
         report.understood.append(f"{path.name}: no column gives the class of mutation, so none is taken as silent")
-    if unusual := sorted(name for name, kind in classes.items() if name and kind == "Other"):
+    if unusual := sorted(name for name in calls["classification"].unique() if name and variant_class(name) == "Other"):
         report.understood.append(f"{path.name}: calls classed as {examples(unusual, 12)} count as non-silent")
-    not_somatic = calls["status"].map(key_of).str.fullmatch(f"{ABSENT}|germline") | (calls["status"] == "-")
-    # Some MAFs put "None" in Mutation_Status on every row, for "not stated".
-    not_somatic &= calls["status"].str.lower() != "none"
-    calls["variant_class"] = calls["class"].map(classes).mask(not_somatic, "Silent")
-    flags = known_text(calls["filter"]).fillna("").str.lower()
-    passing = {text: set(re.split(r"\s*[,;]\s*", text)) <= KEPT_FLAGS for text in flags.unique()}
-    return calls.assign(passed=flags.map(passing).astype(bool))
-
-
-def read_names(path: Path, headings: tuple[str, ...]) -> list[str]:
-    """A name a line, after any heading or row number. A line that also says "no" is left out."""
-    lines = [line for line in table_text(path).split("\n") if line.strip('\t ;,"') and not line.startswith("#")]
-    rows = [[cell.strip(' "') for cell in re.split(r"[\t,;]", line)] for line in lines]
-    if len(rows) > 1 and all(len(row) > 1 and row[0].isdigit() and row[1] for row in rows[1:]) and not rows[0][0]:
-        rows = [row[1:] for row in rows[1:]]
-    kept = [row[0] for row in rows if not any(key_of(cell) in ("no", "false", "0") for cell in row[1:2])]
-    if not (names := [name for name in (rows[0] if len(rows) == 1 else kept) if name and key_of(name) not in headings]):
-        raise InputError(f"{path.name} is empty.")
-    return names
+    somatic, passed = (
+        calls[name].isin(list(filter(holds, calls[name].unique())))
+        for name, holds in (("status", _is_somatic), ("filter", _passes))
+    )
+    return calls.drop(columns=["status", "filter"]).assign(
+        variant_class=mapped(calls["classification"], variant_class).where(somatic, "Silent"),
+        reference=calls["reference"].str.upper(),
+        alternative=calls["alternative"].str.upper(),
+        somatic=somatic,
+        passed=passed,
+    )

@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 
 from core.errors import InputError
 from core.stats.arrays import Bools, Floats
-from precompute.ingest.table import NUMBER, Table
+from precompute.ingest.heads import NUMBER
+from precompute.ingest.table import Table
 
 MISSING = (
     r"|[-.?–—]+|'--|#?n[./]?a\.?|nan|null|<na>|nd|#[a-z/0]+[!?]|\[.*\]|[-+]?inf|-9{3,}([.,]0+)?"
     r"|unk(nown)?|missing|not[ _](available|applicable|reported|evaluated|known)"
 )
+MISSING_CODES = (*(1 - 10**digits for digits in range(3, 16)), np.inf, -np.inf)
 GROUPED = r"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?"
 
 
@@ -58,11 +60,25 @@ def _with_decimal_points(cells: pa.ChunkedArray, table: Table) -> pa.ChunkedArra
 
 def to_numbers(table: Table, columns: Sequence[int]) -> tuple[Floats, Bools]:
     """Columns × rows, NaN where missing; and which cells hold other text, NaN as well."""
+    shape = len(columns), len(table.lines)
+    values, text, as_text = np.empty(shape), np.zeros(shape, dtype=bool), []
+    for place, column in enumerate(columns):
+        if table.columns[column].type == pa.string():
+            as_text.append(place)
+            continue
+        values[place] = row = table.columns[column].to_numpy()
+        if len(odd := np.flatnonzero((row <= MISSING_CODES[0]) | (row == np.inf))):
+            values[place, odd[np.isin(row[odd], MISSING_CODES)]] = np.nan
+    values[as_text], text[as_text] = _from_text(table, [columns[place] for place in as_text])
+    return values, text
+
+
+def _from_text(table: Table, columns: Sequence[int]) -> tuple[Floats, Bools]:
     cells = pa.chunked_array([chunk for column in columns for chunk in table.columns[column].chunks], pa.string())
     # Matrices repeat their values, so each distinct text is judged once.
     encoded = pc.dictionary_encode(cells)
     if not len(encoded):
-        return np.empty((len(columns), 0)), np.empty((len(columns), 0), dtype=bool)
+        return np.empty((len(columns), len(table.lines))), np.empty((len(columns), len(table.lines)), dtype=bool)
     distinct = pa.chunked_array([encoded.chunks[-1].dictionary])
     missing = _matches(distinct, MISSING)
     plain = pc.replace_substring(distinct, "\u2212", "-")

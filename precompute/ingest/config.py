@@ -1,14 +1,17 @@
 """cohort.toml: what the files themselves cannot say."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from core.atlas.text_files import read_text
 from core.errors import InputError
 
+# As a column's or a file's role: there is none.
+NONE = "none"
 DAYS_PER = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 TimeUnit = Annotated[
@@ -30,6 +33,12 @@ class EndpointChoice(Section):
     unit: TimeUnit | None = None
     status: str | None = None
     event: Values | None = None
+    event_time: str | None = None
+    start: str | None = None
+
+
+def _in_capitals(endpoints: dict[str, EndpointChoice]) -> dict[str, EndpointChoice]:
+    return {name.upper(): choice for name, choice in endpoints.items()}
 
 
 class Config(Section):
@@ -40,18 +49,34 @@ class Config(Section):
     citation: str | None = None
     time_origin: str | None = None
     time_unit: TimeUnit | None = None
+    event: Values | None = None
+    date_order: Literal["day first", "month first"] | None = None
+    samples: Literal["primary tumours", "metastases too"] | None = None
     default_endpoint: str | None = None
     columns: dict[Literal["patient", "age", "sex", "stage", "grade"], str] = {}
     known_at_time_zero: list[str] = []
-    endpoints: dict[str, EndpointChoice] = {}
+    covariates: list[str] | None = None
+    endpoints: Annotated[dict[str, EndpointChoice], AfterValidator(_in_capitals)] = {}
+    files: dict[str, str] = {}
     units: dict[str, str] = {}
 
 
-def read_config(path: Path | None, **overrides: str | None) -> Config:
+def merged(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """An override of None changes nothing."""
+    both = dict(settings)
+    for name, value in overrides.items():
+        if isinstance(value, dict) and isinstance(both.get(name), dict):
+            both[name] = merged(both[name], value)
+        elif value is not None:
+            both[name] = value
+    return both
+
+
+def read_config(path: Path | None, overrides: Mapping[str, Any]) -> Config:
     source = path.name if path else "The options"
     try:
         settings = tomllib.loads(read_text(path)) if path else {}
-        return Config.model_validate(settings | {name: value for name, value in overrides.items() if value})
+        return Config.model_validate(merged(settings, overrides))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}.") from error
     except ValidationError as error:

@@ -1,6 +1,7 @@
 """The clinical columns that were known at time zero, in standard forms."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 import pandas as pd
@@ -8,8 +9,9 @@ import pandas as pd
 from core.errors import InputError
 from core.methods.covariates import is_categorical
 from precompute.ingest.cells import known_text, to_numbers
-from precompute.ingest.config import Config
-from precompute.ingest.report import Report, examples
+from precompute.ingest.config import NONE, Config
+from precompute.ingest.endpoint_columns import require_column
+from precompute.ingest.report import Report
 from precompute.ingest.table import Table, key_of
 from precompute.ingest.time_zero import gives_away_an_outcome, named_as_later
 
@@ -21,14 +23,17 @@ HEADINGS = {
     "histology": r"histology|histologic(al)?_type",
 }
 NUMERALS = ("I", "II", "III", "IV")
-STAGE = re.compile(r"(?:STAGE|ST\.?)?[ _]*(?:Y?P|C)?(IV|I{1,3}|[1-4])(?:\.0)? ?(?:[A-CES]\d?)?")
+STAGE = re.compile(
+    r"(?:(?:FIGO|AJCC|UICC|TNM)[ _]*)?(?:Y?P|C)?(?:STAGE|STADIUM|STADE|ST\.?)?[ _:-]*(?:Y?P|C)?"
+    r"(IV|I{1,3}|[1-4])(?:\.0)?[ -]?(?:[A-CES]\d?I{0,2})?"
+)
 GRADE = re.compile(r"(?:GRADE|WHO|G)?[ _]*(IV|I{1,3}|[1-4])(?:\.0)?")
 MAX_LEVELS = 30
 MAX_NUMBERED_LEVELS = 6
 
 
 def _numeral(pattern: re.Pattern[str], cell: str) -> int | None:
-    match = pattern.fullmatch(cell.upper())
+    match = pattern.fullmatch(unicodedata.normalize("NFKC", cell).upper())
     if not match:
         return None
     return int(match[1]) - 1 if match[1].isdigit() else NUMERALS.index(match[1])
@@ -111,17 +116,31 @@ def _general(table: Table, column: int, report: Report) -> pd.Series:
     return cells.str.casefold().map(spellings).astype("category")
 
 
-def _standard_columns(table: Table, candidates: list[int], config: Config) -> dict[str, list[int]]:
+def _standard_columns(table: Table, candidates: list[int], config: Config, report: Report) -> dict[str, list[int]]:
     found = {
         name: [column for column in candidates if re.fullmatch(pattern, key_of(table.header[column]))]
         for name, pattern in HEADINGS.items()
     }
     found["stage"].sort(key=lambda column: "clinical" in key_of(table.header[column]))
     for name, heading in config.columns.items():
-        if (column := table.find(heading)) is None:
-            raise InputError(f"{table.source} has no column “{heading}”. It has {examples(table.header, 30)}.")
-        found[name] = [column]
+        found[name] = [] if (column := require_column(table, heading)) is None else [column]
+    for name in ("age", "sex", "stage", "grade"):
+        chosen = table.header[found[name][0]] if found[name] else NONE
+        report.offer(["columns", name], name.title(), [*table.header, NONE], chosen)
     return {name: found[name] if name in LEVELLED else found[name][:1] for name in HEADINGS if found[name]}
+
+
+def _is_free_text(column: pd.Series) -> bool:
+    return is_categorical(column) and column.nunique() > MAX_LEVELS
+
+
+def _could_be_early(table: Table, column: int, follow_up: pd.DataFrame) -> bool:
+    """A user may overrule what a heading suggests, but is not offered a column that gives the outcome away."""
+    try:
+        values = _general(table, column, Report())
+    except InputError:
+        return False
+    return values.nunique() > 1 and not _is_free_text(values) and not gives_away_an_outcome(values, follow_up)
 
 
 def read_covariates(
@@ -129,10 +148,12 @@ def read_covariates(
 ) -> pd.DataFrame:
     """Numeric or categorical columns with lower-case names, a row for each row of the table."""
     keys = {column: key_of(heading) for column, heading in enumerate(table.header) if column not in skipped}
-    vouched = {key_of(heading) for heading in config.known_at_time_zero}
-    later = [column for column, key in keys.items() if key not in vouched and named_as_later(table.header[column])]
-    standard = _standard_columns(table, [column for column in keys if column not in later], config)
-    covariates = {}
+    vouched = {key_of(heading) for heading in (*config.known_at_time_zero, *(config.covariates or ()))}
+    suspect = named_as_later if config.covariates is None else bool
+    later = [column for column, key in keys.items() if key not in vouched and suspect(table.header[column])]
+    early = [column for column in keys if not named_as_later(table.header[column]) or column not in later]
+    standard = _standard_columns(table, early, config, report)
+    covariates, origins = {}, {}
     for name, columns in standard.items():
         if name in LEVELLED:
             covariates[name] = _levelled(table, name, columns, report)
@@ -141,22 +162,21 @@ def read_covariates(
     taken = {column for columns in standard.values() for column in columns}
     for column, key in keys.items():
         if key and column not in {*taken, *later}:
-            covariates[f"{key}_{column + 1}" if key in {*covariates, "patient"} else key] = _general(
-                table, column, report
-            )
+            name = f"{key}_{column + 1}" if key in {*covariates, *HEADINGS, "patient"} else key
+            covariates[name], origins[name] = _general(table, column, report), column
 
-    leaks = [
-        name
-        for name, column in covariates.items()
-        if name not in {*standard, *vouched} and gives_away_an_outcome(column, follow_up)
-    ]
-    late_names = [*(table.header[column] for column in later if column not in taken), *leaks]
+    leaks = [name for name in origins if name not in vouched and gives_away_an_outcome(covariates[name], follow_up)]
+    later = [column for column in later if column not in taken]
+    late_names = [*(table.header[column] for column in later), *leaks]
     report.drop(table.source, late_names, "columns that are not known at time zero", shown=100)
-    free_text = [
-        name for name, column in covariates.items() if is_categorical(column) and column.nunique() > MAX_LEVELS
-    ]
+    free_text = [name for name, column in covariates.items() if _is_free_text(column)]
     report.drop(table.source, free_text, f"text columns with over {MAX_LEVELS} different values")
     constant = [name for name, column in covariates.items() if column.nunique() < 2]
     report.drop(table.source, constant, "columns that are empty or the same for everyone")
     kept = {name: column for name, column in covariates.items() if name not in {*leaks, *free_text, *constant}}
+
+    chosen = [table.header[column] for name, column in origins.items() if name in kept]
+    doubtful = [table.header[column] for column in later if _could_be_early(table, column, follow_up)]
+    options = [heading for heading in table.header if heading in {*chosen, *doubtful}]
+    report.offer(["covariates"], "Further covariates that were known at diagnosis", options, chosen)
     return pd.DataFrame(kept, index=follow_up.index)

@@ -1,4 +1,4 @@
-"""Find the survival endpoints in a clinical table. A unit or a status code is never guessed."""
+"""Each endpoint's times and events. A unit or a status code is never guessed."""
 
 from dataclasses import dataclass
 
@@ -7,88 +7,86 @@ import pandas as pd
 
 from core.errors import InputError
 from core.stats.arrays import Floats
-from precompute.ingest.cells import known_text, to_numbers
+from precompute.ingest.cells import to_numbers
 from precompute.ingest.config import DAYS_PER, Config, EndpointChoice
-from precompute.ingest.report import Report, examples
+from precompute.ingest.dates import read_dates
+from precompute.ingest.endpoint_columns import (
+    ROLE_TITLES,
+    STEMS,
+    EndpointColumns,
+    endpoint_columns,
+    named_unit,
+    read_headings,
+)
+from precompute.ingest.heads import key_of
+from precompute.ingest.report import QuestionError, Report, examples
 from precompute.ingest.status import how_to_declare, read_status
-from precompute.ingest.table import Table, key_of, words_of
+from precompute.ingest.table import Table
 
-UNIT_WORDS = {
-    **dict.fromkeys(("days", "day", "d"), "days"),
-    **dict.fromkeys(("weeks", "week", "wks"), "weeks"),
-    **dict.fromkeys(("months", "month", "mo", "mos"), "months"),
-    **dict.fromkeys(("years", "year", "yrs", "yr", "y"), "years"),
-}
-STATUS_WORDS = {"status", "event", "ind", "censor", "censored", "censoring", "cens"}
-STEMS = {
-    "OS": ("os", "overall survival"),
-    "DSS": ("dss", "css", "disease specific survival"),
-    "PFI": ("pfi", "progression free interval"),
-    "DFI": ("dfi", "disease free interval"),
-    "PFS": ("pfs", "progression free survival", "progression free"),
-    "DFS": ("dfs", "disease free survival", "disease free"),
-    "RFS": ("rfs", "relapse free survival", "recurrence free survival"),
-    "EFS": ("efs", "event free survival"),
-    "DMFS": ("dmfs",),
-    "MFS": ("mfs",),
-}
-# Columns that name no endpoint are read as overall survival, when nothing else is.
-BARE_TIME_STEMS = ("", "survival", "surv", "follow up", "followup", "fu")
-BARE_STATUS_STEMS = (*BARE_TIME_STEMS, "vital", "death", "dead", "died", "deceased")
 MAX_YEARS = 100
 # Three quarters of follow-up times lie below this in months or years, and hardly ever in days.
 MAX_USUAL_MONTHS = 240
+MAX_CONTRADICTED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Heading:
-    column: int
-    stem: str
-    unit: str | None
-    is_time: bool
+class Endpoints:
+    """`follow_up` has `<endpoint>.days` and `<endpoint>.event` for each row. `start` heads the dates of time zero."""
+
+    follow_up: pd.DataFrame
+    used: set[int]
+    start: str
 
 
-def _heading(table: Table, column: int) -> Heading:
-    words = words_of(table.header[column])
-    unit = next((UNIT_WORDS[word] for word in words if word in UNIT_WORDS), None)
-    stem = " ".join(word for word in words if word not in {*UNIT_WORDS, *STATUS_WORDS, "time", "in", "to"})
-    is_time = bool(unit) or "time" in words
-    if not is_time and not STATUS_WORDS & set(words):  # "OS" or "survival" can head either
-        is_time = known_text(table.series(column)).str.lower().nunique() > 4
-    return Heading(column, stem, unit, is_time)
-
-
-def _column(table: Table, name: str, role: str, declared: str | None, found: list[Heading]) -> int | None:
-    if declared is not None:
-        if (column := table.find(declared)) is None:
-            raise InputError(f"{table.source} has no column “{declared}”. It has {examples(table.header, 30)}.")
-        return column
-    if len(found) > 1:
-        names = [table.header[heading.column] for heading in found]
-        raise InputError(
-            f"{table.source}: which of {examples(names)} is the {role} of {name}? "
-            + how_to_declare(name, f'{role} = "{names[0]}"')
-        )
-    return found[0].column if found else None
-
-
-def _days(table: Table, name: str, column: int, status: int, unit: str | None) -> tuple[Floats, str]:
+def _numbers(table: Table, column: int) -> Floats:
     (times,), (text,) = to_numbers(table, [column])
-    heading, longest = table.header[column], np.nanmax(times, initial=0)
     if text.any():
-        raise InputError(f"{table.source}: the time column “{heading}” holds “{table.text(column)[text.argmax()]}”.")
+        row = int(text.argmax())
+        raise InputError(
+            f"{table.place(row, column)} holds “{table.text(column)[row]}”, which is not a time. "
+            "Write a number, or leave the cell empty."
+        )
+    return times
+
+
+def _unit(table: Table, name: str, columns: EndpointColumns, times: Floats, config: Config, report: Report) -> str:
+    heading, longest = table.header[columns.time], np.nanmax(times, initial=0)
+    unit = config.endpoints.get(name, EndpointChoice()).unit or named_unit(heading) or config.time_unit
     # Lab files borrow TCGA-CDR's column names for months and years.
     like_days = not longest or np.nanquantile(times, 0.75) > MAX_USUAL_MONTHS
-    if unit is None and key_of(heading) == f"{key_of(table.header[status])}_time" and like_days:
-        unit = "days" if key_of(table.header[status]) == name.lower() else None
+    keys = [key_of(table.header[column]) for column in columns.used]
+    if unit is None and like_days and keys == [f"{name.lower()}_time", name.lower()]:
+        unit = "days"
+    report.offer(["endpoints", name, "unit"], "Unit", DAYS_PER, unit)
     if unit is None:
-        raise InputError(
-            f"{table.source}: is “{heading}” (up to {longest:g}) in days, months or years? "
-            'Pass --time-unit, or put  time_unit = "months"  in cohort.toml (or a file given with --config).'
+        raise QuestionError(
+            f"{table.source}: is “{heading}” (up to {longest:g}) in days, months or years?",
+            'Pass --time-unit, or put  time_unit = "months"  in cohort.toml (or a file given with --config).',
         )
-    if longest * DAYS_PER[unit] > MAX_YEARS * DAYS_PER["years"]:
-        raise InputError(f"{table.source}: “{heading}” reaches {longest:g} {unit}. Check its values and its unit.")
-    return times * DAYS_PER[unit], unit
+    return unit
+
+
+def _durations(
+    table: Table, name: str, columns: EndpointColumns, config: Config, report: Report
+) -> tuple[list[Floats], str]:
+    """Days to `time` and to any `event_time`, and how they were measured."""
+    ends = [column for column in (columns.time, columns.event_time) if column is not None]
+    if columns.start is not None:
+        start, *dates = read_dates(table, [columns.start, *ends], config.date_order, report)
+        days, words = [end - start for end in dates], f"as dates after “{table.header[columns.start]}”"
+    else:
+        times = [_numbers(table, column) for column in ends]
+        unit = _unit(table, name, columns, times[0], config, report)
+        units = [unit, *(named_unit(table.header[column]) or unit for column in ends[1:])]
+        days, words = [time * DAYS_PER[own] for time, own in zip(times, units, strict=True)], f"in {unit}"
+    for column, lengths in zip(ends, days, strict=True):
+        if np.nanmax(lengths, initial=0) > MAX_YEARS * DAYS_PER["years"]:
+            row = int(np.nanargmax(lengths))
+            raise InputError(
+                f"{table.place(row, column)}: “{table.text(column)[row]}”, read {words}, is over {MAX_YEARS} years. "
+                "Check its values and its unit."
+            )
+    return days, f"time {' or '.join(f'“{table.header[column]}”' for column in ends)} {words}"
 
 
 def _require_censored(table: Table, name: str, days: Floats, events: Floats) -> None:
@@ -101,44 +99,52 @@ def _require_censored(table: Table, name: str, days: Floats, events: Floats) -> 
         )
 
 
-def read_endpoints(table: Table, config: Config, report: Report) -> tuple[pd.DataFrame, set[int]]:
-    """`<endpoint>.days` and `<endpoint>.event` for each row of the table, and the columns that they came from."""
-    headings = [_heading(table, column) for column in range(len(table.header)) if table.header[column]]
-    choices = {name.upper(): choice for name, choice in config.endpoints.items()}
-    follow_up, used = {}, set()
-    for name in {**STEMS, **choices}:
-        choice, stems = choices.get(name, EndpointChoice()), STEMS.get(name, (key_of(name).replace("_", " "),))
-        times, statuses = ([h for h in headings if h.stem in stems and h.is_time == role] for role in (True, False))
-        if name == "OS":
-            claimed = {
-                table.find(column) for other in choices.values() for column in (other.time, other.status) if column
-            }
-            free = [heading for heading in headings if heading.column not in claimed]
-            times = times or [h for h in free if h.stem in BARE_TIME_STEMS and h.is_time]
-            statuses = statuses or [h for h in free if h.stem in BARE_STATUS_STEMS and not h.is_time]
-        if not ((times or choice.time) and (statuses or choice.status)):
-            if name in choices:
-                raise InputError(f"{table.source}: name both the time and the status column of the endpoint {name}.")
+def _read(
+    table: Table, name: str, columns: EndpointColumns, patients: pd.Series, config: Config, report: Report
+) -> tuple[Floats, Floats, str]:
+    (days, *event_days), timing = _durations(table, name, columns, config, report)
+    timed = ~np.isnan(event_days[0]) if event_days else np.zeros(len(days), bool)
+    if columns.status is None:
+        events, meaning = timed.astype(float), "; an event is an entry in the second"
+    else:
+        declared = config.endpoints.get(name, EndpointChoice()).event or config.event
+        events, values = read_status(table, name, columns.status, declared, report)
+        meaning = f", status “{table.header[columns.status]}”; an event is {values or 'never recorded'}"
+    if columns.event_time is not None:
+        contradicted = timed & (events == 0)
+        if contradicted.sum() > max(1, MAX_CONTRADICTED_SHARE * len(days)):
+            raise InputError(
+                f"{table.place(int(contradicted.argmax()), columns.event_time)}: this and {contradicted.sum() - 1} "
+                f"more rows give the time of an event, but a status without one. Check what the {name} status means."
+            )
+        report.drop(table.source, set(patients[contradicted]), f"patients whose {name} status denies their dated event")
+        days = np.where(contradicted, np.nan, np.where(events == 1, event_days[0], days))
+    return days, events, timing + meaning
+
+
+def read_endpoints(table: Table, patients: pd.Series, config: Config, report: Report) -> Endpoints:
+    headings, follow_up, used, start = read_headings(table), {}, set(), ""
+    for name in {**STEMS, **config.endpoints}:
+        if (columns := endpoint_columns(table, name, headings, config, report)) is None:
             continue
-        time = _column(table, name, "time", choice.time, times)
-        status = _column(table, name, "status", choice.status, statuses)
-        assert time is not None and status is not None
-        days, unit = _days(table, name, time, status, choice.unit or _heading(table, time).unit or config.time_unit)
-        events, event_values = read_status(table, name, status, choice.event)
-        used |= {time, status}
+        days, events, words = _read(table, name, columns, patients, config, report)
+        used |= set(columns.used)
         if np.isnan(days + events).all():
             report.dropped.append(f"{table.source}: the endpoint {name}, which no patient has")
             continue
         _require_censored(table, name, days, events)
         follow_up[f"{name}.days"], follow_up[f"{name}.event"] = days, events
-        report.understood.append(
-            f"{name}: time “{table.header[time]}” in {unit}, status “{table.header[status]}”; an event "
-            f"is {event_values or 'never recorded'}"
-        )
+        start = start or ("" if columns.start is None else table.header[columns.start])
+        report.understood.append(f"{name}: {words}")
+    offered = {decision.setting[1] for decision in report.decisions if decision.setting[0] == "endpoints"}
+    if not offered:
+        for role in ("time", "status"):
+            report.offer(["endpoints", "OS", role], ROLE_TITLES[role], table.header, None)
+    report.offer(["endpoints"], "Add an endpoint", [name for name in STEMS if name not in (offered or {"OS"})], "")
     if not follow_up:
-        raise InputError(
-            f"{table.source}: no survival endpoint among the columns {examples(table.header, 12)}. "
+        raise QuestionError(
+            f"{table.source}: no survival endpoint among the columns {examples(table.header, 12)}.",
             "Name them as OS_MONTHS and OS_STATUS, or OS.time (days) and OS. Otherwise: "
-            + how_to_declare("OS", 'time = "…", unit = "months", status = "…"')
+            + how_to_declare("OS", 'time = "…", unit = "months", status = "…"'),
         )
-    return pd.DataFrame(follow_up), used
+    return Endpoints(pd.DataFrame(follow_up), used, start)

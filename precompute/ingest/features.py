@@ -7,21 +7,32 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from core.atlas.genes import gene_table
+from core.atlas.date_symbols import is_date
+from core.atlas.genes import gene_table, loose
 from core.atlas.reference import reference_table
 from core.errors import InputError
 from core.stats.arrays import Floats
+from precompute.ingest.probes import ProbeMap
 from precompute.ingest.report import Report, examples
 from precompute.ingest.table import SUMMARY_ROW
 
 BARE_IDENTIFIER = re.compile(r"ENS[A-Z]*\d+(\.\d+)?(_PAR_Y)?|\d+|\?(\|\d+)?", re.IGNORECASE)
-SPREADSHEET_DATE = re.compile(
-    r"\d{1,2}[-. ](jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*([- ]\d+)?|(mar|sep|dec)-\d\d"
-    r"|\d{4}-\d\d-\d\d.*|\d{1,2}[/.]\d{1,2}[/.]\d{2,4}",
-    re.IGNORECASE,
-)
+ARM = re.compile(r"(?:chr)?(?:\d+ \()?((?:\d\d?|X)[pq])(?:\)|_status)?", re.IGNORECASE)
+MIN_ENTREZ_SHARE, MIN_JUDGED = 0.6, 50
 COUNTER_ROWS = re.compile(f"__.*|N_(unmapped|multimapping|noFeature|ambiguous)|{SUMMARY_ROW}", re.IGNORECASE)
 FIT_STATISTICS = re.compile(r"p.?value|correlation|rmse|absolute.score.*|aneuploidy.score", re.IGNORECASE)
+
+
+def _require_gene_ids(candidates: dict[str, list[str]], source: str) -> None:
+    """Some arrays number their probes. Taken for Entrez ids, a part of them would pass as the wrong genes."""
+    numbers = [name for name in candidates if name.isdecimal()]
+    if len(numbers) > max(MIN_JUDGED, len(candidates) / 2):
+        known = sum(bool(candidates[name]) for name in numbers)
+        if known < MIN_ENTREZ_SHARE * len(numbers) or max(map(int, numbers)) <= len(numbers) + 1:
+            raise InputError(
+                f"{source}: its rows are named by numbers ({examples(sorted(numbers), 3)}) that do not look like "
+                "Entrez ids. Add a column of gene symbols, or a probe_map file with the columns probe and gene."
+            )
 
 
 def gene_names(names: list[str], source: str, report: Report) -> list[str | None]:
@@ -31,13 +42,13 @@ def gene_names(names: list[str], source: str, report: Report) -> list[str | None
     """
     table = gene_table()
     candidates = {name: table.candidates(name) for name in set(names)}
-    certain = {
-        name for name in candidates if table.approved(name) or not table.by_alias.get(name.upper().replace(".", "-"))
-    }
+    doubtful = {n for n in candidates if not table.approved(n) and (loose(n) in table.by_alias or table.behind_date(n))}
+    certain = set(candidates) - doubtful
+    _require_gene_ids(candidates, source)
     taken = {candidates[name][0] for name in certain if len(candidates[name]) == 1}
     resolved = {name: candidates[name][0] for name in certain if len(candidates[name]) == 1}
     for most in (1, None):  # aliases of one gene first: they can settle those of several
-        aliases = [name for name in candidates if name not in certain and name not in resolved]
+        aliases = [name for name in doubtful if name not in resolved and (most or not is_date(name))]
         free = {name: [gene for gene in candidates[name] if gene not in taken] for name in aliases}
         settled = {
             name: genes[0] for name, genes in free.items() if len(genes) == 1 and most in (None, len(candidates[name]))
@@ -46,21 +57,24 @@ def gene_names(names: list[str], source: str, report: Report) -> list[str | None
         taken |= set(settled.values())
 
     unresolved = [name for name in candidates if name not in resolved]
-    dates = {name for name in unresolved if SPREADSHEET_DATE.fullmatch(name)}
+    dates = {name for name in unresolved if is_date(name)}
     identifiers = {name for name in unresolved if BARE_IDENTIFIER.fullmatch(name) or not name}
     kept = {
         name: name.partition("|")[0].upper() for name in unresolved if name not in dates and name not in identifiers
     }
     kept = {name: name.upper() if symbol in taken else symbol for name, symbol in kept.items()}
     report.drop(source, dates, "gene symbols that a spreadsheet turned into dates")
-    report.drop(source, identifiers, "ids that match no single gene")
-    renamed = sorted(f"{name} → {gene}" for name, gene in resolved.items() if name.partition("|")[0] != gene)
-    if renamed:
-        report.understood.append(f"{source}: {len(renamed):,} ids and old symbols resolved ({examples(renamed, 3)})")
-    if kept:
-        report.understood.append(
-            f"{source}: {len(kept):,} unknown or ambiguous symbols kept as they are ({examples(sorted(kept))})"
-        )
+    report.drop(source, identifiers - {""}, "ids that match no single gene")
+    renamed = {name: f"{name} → {gene}" for name, gene in resolved.items() if name.partition("|")[0] != gene}
+    restored = {name for name in renamed if is_date(name) and not table.by_identifier(name)}
+    report.note(source, (renamed[name] for name in restored), "symbols restored from dates")
+    report.note(
+        source,
+        (text for name, text in renamed.items() if name not in restored),
+        "ids and old symbols resolved",
+        shown=3,
+    )
+    report.note(source, kept, "unknown or ambiguous symbols kept as they are")
     return [resolved.get(name) or kept.get(name) for name in names]
 
 
@@ -76,6 +90,8 @@ def _antibodies() -> dict[str, str]:
 
 def _protein_genes(names: list[str]) -> list[str | None]:
     table = gene_table()
+    if all("|" in name for name in names):  # cBioPortal writes GENE|antibody
+        return [table.approved(name.partition("|")[0].partition(" ")[0]) for name in names]
     # PDK1 and TTF1 are other genes' approved symbols, so the antibody table serves only files of antibodies.
     if sum(_squeezed(name) in _antibodies() and not table.approved(name) for name in names) >= len(names) / 10:
         return [_antibodies().get(_squeezed(name)) or table.approved(_squeezed(name)) for name in names]
@@ -88,25 +104,52 @@ def _mirna_gene(name: str) -> str | None:
     return gene_table().approved(symbol) or gene_table().approved(re.sub(r"(?<=[A-Z])-(?=\d)", "", symbol))
 
 
-def _owning_genes(layer: str, names: list[str]) -> list[str | None]:
+def _through_probes(names: list[str], probes: ProbeMap, source: str, report: Report) -> list[str]:
+    """A probe's gene; no name for a probe of several genes or of none. A map of another platform is not used."""
+    if 2 * sum(name.lower() in probes for name in names) < len(names):
+        return names
+    table = gene_table()
+    genes = [probes.get(name.lower(), []) for name in names]
+    genes = [found[:1] if len(set(map(table.resolve, found))) == 1 else found for found in genes]
+    report.drop(source, (name for name, found in zip(names, genes, strict=True) if not found), "probes without a gene")
+    report.drop(
+        source, (name for name, found in zip(names, genes, strict=True) if found[1:]), "probes of several genes"
+    )
+    return [
+        "" if len(found) != 1 else f"{found[0]}|{name}" if name.startswith("ENSG") else found[0]
+        for name, found in zip(names, genes, strict=True)
+    ]
+
+
+def _owning_genes(layer: str, names: list[str], probes: ProbeMap) -> list[str | None]:
     if layer == "protein":
         return _protein_genes(names)
     if layer == "mirna":
         return [_mirna_gene(name) for name in names]
     if layer == "methylation":  # a gene, or a probe named after one
-        found = [gene_table().candidates(name.partition("_")[0]) for name in names]
+        candidates, listed = (
+            gene_table().candidates,
+            (probes.get(name.lower(), [name.partition("_")[0]]) for name in names),
+        )
+        found = [sorted({gene for name in written for gene in candidates(name)}) for written in listed]
         return [genes[0] if len(genes) == 1 else None for genes in found]
     return [None] * len(names)
 
 
-def name_features(layer: str, names: list[str], values: Floats, source: str, report: Report) -> pd.DataFrame:
+def name_features(
+    layer: str, names: list[str], values: Floats, probes: ProbeMap, source: str, report: Report
+) -> pd.DataFrame:
     """`feature` and `gene`, sorted by feature and indexed by the row of `values` that is kept for it."""
     features: list[str | None] = [name or None for name in names]
+    report.count(source, names.count(""), "rows without a name")
     if layer in ("expression", "copy_number"):
-        features = gene_names(names, source, report)
+        features = gene_names(_through_probes(names, probes, source, report), source, report)
     elif layer in ("immune", "arms"):
         report.drop(source, filter(FIT_STATISTICS.fullmatch, names), "summary statistics that are not features")
         features = [None if FIT_STATISTICS.fullmatch(name) else name or None for name in names]
+        features = [
+            arm[1].lower().replace("x", "X") if (arm := ARM.fullmatch(name or "")) else name for name in features
+        ]
 
     rows = defaultdict(list)
     for row, feature in enumerate(features):
@@ -120,5 +163,5 @@ def name_features(layer: str, names: list[str], values: Floats, source: str, rep
         rows[feature] = [max(found, key=lambda row: (np.nanmean(values[row]), names[row], values[row].tobytes()))]
 
     kept = sorted(rows)
-    genes = [gene or feature for gene, feature in zip(_owning_genes(layer, kept), kept, strict=True)]
+    genes = [gene or feature for gene, feature in zip(_owning_genes(layer, kept, probes), kept, strict=True)]
     return pd.DataFrame({"feature": kept, "gene": genes}, index=[rows[feature][0] for feature in kept])

@@ -1,86 +1,35 @@
-"""A folder of files becomes a cohort in the store."""
+"""Files become a cohort in the store."""
 
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from core.atlas.cohort import Cohort
-from core.atlas.files import Contents, checksum
-from core.atlas.layers import LAYERS
-from core.atlas.manifest import EndpointRecord, LayerRecord, Manifest, Origin
-from core.atlas.reference import TcgaCancer, tcga_cancers
+from core.atlas.files import Contents, checksum, draft_folder, fingerprint
+from core.atlas.manifest import EndpointRecord, Manifest, Origin
 from core.atlas.store import Store
 from core.errors import InputError
 from core.stats.arrays import Numbers
-from precompute.ingest.clinical import Clinical, read_clinical
-from precompute.ingest.config import Config, read_config
-from precompute.ingest.matrices import read_matrix
-from precompute.ingest.mutations import read_mutations
-from precompute.ingest.report import Report, examples
-from precompute.ingest.samples import Roster
-from precompute.ingest.table import key_of
-from precompute.ingest.units import UNITS
+from core.stats.parallel import Progress, part, silent
+from precompute.ingest.clinical import MAX_PATIENTS, Clinical, read_clinical
+from precompute.ingest.config import Config
+from precompute.ingest.gdc import plain_headings, sheet_samples
+from precompute.ingest.geo import Series, read_series
+from precompute.ingest.layers import read_layers
+from precompute.ingest.report import Report
+from precompute.ingest.sources import Sources, default_name, find_sources
+from precompute.ingest.table import Table, read_table
 
 STARTER = Path(__file__).parents[1] / "starter"
-ROLES = ("clinical", *LAYERS, "sequenced", "panel")
-FILE_NAME = re.compile(r"(.+?)(\.(tsv|csv|txt|maf|xlsx))+(\.(gz|xz|bz2|zip))?|(.+)\.zip", re.IGNORECASE)
 TCGA_CITATION = "The Cancer Genome Atlas Research Network. Survival: Liu J et al., Cell 2018;173:400-416."
 SKCM_ORIGIN = "the first diagnosis of melanoma; most samples are metastases, taken long after it"
 
 
-def find_files(folder: Path, report: Report) -> dict[str, Path]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.")
-    files: dict[str, Path] = {}
-    ignored = []
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$")) or path.suffix.lower() == ".toml":
-            continue
-        match = FILE_NAME.fullmatch(path.name)
-        role = key_of(match[1] or match[6]) if match else ""
-        if role not in ROLES:
-            ignored.append(path.name)
-        elif role in files:
-            raise InputError(f"{folder} holds both {files[role].name} and {path.name}. Keep one.")
-        else:
-            files[role] = path
-    if "clinical" not in files and any(folder.glob("*/clinical.*")):
-        raise InputError(f"{folder} holds cohort folders. Import them with “prognomap import {folder}/*”.")
-    if "clinical" not in files:
-        raise InputError(
-            f"{folder} has no clinical table (clinical.tsv, .csv, .txt or .xlsx). It holds: "
-            f"{examples(ignored) or 'no such file'}."
-        )
-    report.drop(folder.name, ignored, f"files not named as one of {', '.join(ROLES)}")
-    return files
-
-
-def _own_config(folder: Path) -> Path | None:
-    """A settings file under another name is still meant to be read."""
-    found = [path for path in sorted(folder.iterdir()) if path.suffix.lower() == ".toml" and path.name[0] != "."]
-    found = [path for path in found if path.stem.lower() == "cohort"] or found
-    if len(found) > 1:
-        raise InputError(f"{folder} holds {examples(path.name for path in found)}. Name the one to use cohort.toml.")
-    return found[0] if found else None
-
-
-def _read_layers(
-    files: dict[str, Path], roster: Roster, config: Config, report: Report
-) -> dict[str, tuple[LayerRecord, Contents]]:
-    if unknown := sorted(set(config.units) - set(UNITS)):
-        raise InputError(f"[units] names “{unknown[0]}”. Units can be declared for {', '.join(UNITS)}.")
-    layers = {}
-    for layer in filter(files.__contains__, LAYERS):
-        if layer == "mutations":
-            layers[layer] = read_mutations(files[layer], files.get("sequenced"), files.get("panel"), roster, report)
-        elif matrix := read_matrix(layer, files[layer], roster, config.units.get(layer), report):
-            layers[layer] = matrix
-    return layers
-
-
-def _endpoints(clinical: Clinical, tcga: TcgaCancer | None, config: Config) -> tuple[dict[str, EndpointRecord], str]:
-    records = {}
+def _endpoints(clinical: Clinical, config: Config) -> tuple[dict[str, EndpointRecord], str]:
+    records, tcga = {}, clinical.tcga_cancer
     for name in clinical.endpoints:
         events = clinical.follow_up[f"{name}.event"]
         records[name] = EndpointRecord(
@@ -94,56 +43,86 @@ def _endpoints(clinical: Clinical, tcga: TcgaCancer | None, config: Config) -> t
     return records, next(name for name in preferred if name in records)
 
 
-def import_folder(
-    store: Store,
-    folder: Path,
-    *,
-    name: str | None = None,
-    config_file: Path | None = None,
-    time_unit: str | None = None,
-    replace: bool = False,
-    origin: Origin = "import",
-) -> Cohort:
-    """Nothing in the store changes unless every file could be read."""
-    report = Report()
-    files = find_files(folder, report)
-    config_file = config_file or _own_config(folder)
-    config = read_config(config_file, name=name, time_unit=time_unit)
-    name = config.name or re.sub(r"[^\w-]+", "_", folder.resolve().name).strip("_-")
-    store.check_name(name, replace=replace)
+def _clinical_tables(sources: Sources, series: Series | None) -> list[Table]:
+    tables = [plain_headings(read_table(path, max_rows=MAX_PATIENTS)) for path in sources.all("clinical")]
+    return [*tables, *map(sheet_samples, sources.all("sample_sheet")), *([series.samples] if series else [])]
 
-    clinical = read_clinical(files["clinical"], config, report)
-    codes = (config.cancer, clinical.stated_cancer, name, folder.resolve().name)
-    known = (tcga_cancers().get((code or "").upper().removeprefix("TCGA").strip("-_")) for code in codes)
-    tcga = next(filter(None, known), None) if clinical.tcga else None
-    melanoma = tcga is not None and tcga.code == "SKCM"
-    roster = Roster(clinical.names, clinical.sample_types, clinical.keys, metastases_count=melanoma)
-    layers = _read_layers(files, roster, config, report)
-    endpoints, default_endpoint = _endpoints(clinical, tcga, config)
 
+def _stated(sources: Sources, series: Series | None) -> dict[str, Any]:
+    """The name, title and citation in cohort.toml, or else in the study's own description."""
+    own = {"name": series.accession, "title": series.title, "citation": series.citation} if series else {}
+    return (sources.study.settings if sources.study else own) | sources.config.model_dump(exclude_none=True)
+
+
+def _checksums(sources: Sources) -> dict[str, str]:
+    found = {path.name: checksum(path) for paths in sources.by_role.values() for path in paths}
+    if files := sources.count_files:
+        found[f"{len(files):,} count files"] = fingerprint(sorted(map(checksum, files)))
+    return found
+
+
+def read_cohort(
+    sources: Sources, name: str, origin: Origin, report: Report, progress: Progress = silent
+) -> tuple[Manifest, Contents]:
+    """`name` serves if the files give none."""
+    config, series = sources.config, next(map(read_series, sources.all("series_matrix")), None)
+    stated = _stated(sources, series)
+    names = (config.name or re.sub(r"[^\w-]+", "_", stated.get("name") or name), name)
+    clinical = read_clinical(_clinical_tables(sources, series), names, config, report, of_tumours=bool(sources.study))
+    endpoints, default_endpoint = _endpoints(clinical, config)
+    layers = read_layers(sources, series, clinical.roster, report, progress)
+
+    tcga, time_origin = clinical.tcga_cancer, "diagnosis" if clinical.tcga else clinical.start and f"“{clinical.start}”"
     manifest = Manifest(
-        name=name,
-        title=config.title or (f"{tcga.title} (TCGA)" if tcga else name),
-        cancer=config.cancer or (tcga.code if tcga else name),
+        name=names[0],
+        title=stated.get("title") or (f"{tcga.title} (TCGA)" if tcga else names[0]),
+        cancer=config.cancer or (tcga.code if tcga else names[0]),
         tissue=config.tissue or (tcga.tissue if tcga else ""),
-        citation=config.citation or (TCGA_CITATION if tcga else ""),
-        time_origin=config.time_origin or (SKCM_ORIGIN if melanoma else "diagnosis" if clinical.tcga else ""),
+        citation=stated.get("citation") or (TCGA_CITATION if tcga else ""),
+        time_origin=config.time_origin or (SKCM_ORIGIN if tcga and tcga.code == "SKCM" else time_origin),
         origin=origin,
         tcga=clinical.tcga,
         patients=len(clinical.follow_up),
         default_endpoint=default_endpoint,
         endpoints=endpoints,
-        layers={layer: record for layer, (record, _) in layers.items()},
-        sources={path.name: checksum(path) for path in files.values()},
+        layers=layers.records,
+        sources=_checksums(sources),
         understood=report.understood,
         dropped=report.dropped,
     )
     contents: dict[str, pd.DataFrame | Numbers] = {
         "clinical.follow_up": clinical.follow_up.reset_index(),
         "clinical.covariates": clinical.covariates.reset_index(),
-        **{f"{layer}.{part}": content for layer, (_, parts) in layers.items() for part, content in parts.items()},
+        **{f"{layer}.{name}": content for layer, parts in layers.contents.items() for name, content in parts.items()},
     }
+    return manifest, contents
+
+
+def import_files(
+    store: Store,
+    paths: Sequence[Path],
+    *,
+    config_file: Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    replace: bool = False,
+    origin: Origin = "import",
+    report: Report | None = None,
+    progress: Progress = silent,
+) -> Cohort:
+    """Nothing in the store changes unless every file could be read. `settings` override those of cohort.toml."""
+    report = report or Report()
+    with draft_folder(store.scratch) as scratch:
+        sources = find_sources(paths, scratch, config_file, settings or {}, report)
+        if sources.config.name or not (sources.study or sources.one("series_matrix")):
+            store.check_name(sources.config.name or default_name(paths), replace=replace)
+        manifest, contents = read_cohort(sources, default_name(paths), origin, report, part(progress, 0.05, 0.9))
     return store.save(manifest, contents, replace=replace)
+
+
+def import_folder(
+    store: Store, folder: Path, *, replace: bool = False, origin: Origin = "import", **settings: Any
+) -> Cohort:
+    return import_files(store, [folder], settings=settings, replace=replace, origin=origin)
 
 
 def starter_folders() -> list[Path]:

@@ -1,7 +1,7 @@
 """A matrix layer, in either orientation."""
 
 from collections import defaultdict
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,31 +10,65 @@ from core.atlas.files import Contents
 from core.atlas.genes import gene_table
 from core.atlas.manifest import LayerRecord
 from core.errors import InputError
-from core.stats.arrays import Floats
+from core.stats.arrays import Bools, Floats
 from precompute.ingest import units
 from precompute.ingest.cells import to_numbers
-from precompute.ingest.clinical import PATIENT_HEADINGS, SAMPLE_HEADINGS
 from precompute.ingest.features import COUNTER_ROWS, name_features
+from precompute.ingest.probes import ProbeMap
 from precompute.ingest.report import Report, examples
-from precompute.ingest.samples import Roster
-from precompute.ingest.table import Table, key_of, read_table
+from precompute.ingest.samples import PATIENT_HEADINGS, SAMPLE_HEADINGS, Roster
+from precompute.ingest.table import Table, key_of
 from precompute.ingest.time_zero import named_as_later
 
 ID_HEADINGS = ("entrez_gene_id", "entrez", "entrez_id", "locus_id")
+NOTE_HEADINGS = ("chr", "chrom", "chromosome", "cytoband", "start", "end", "strand", "length", "name", "description")
+MAX_FEATURES = 2_000_000
 
 
-def _numbers(table: Table, columns: list[int], id_column: int) -> tuple[list[int], Floats]:
+@dataclass(frozen=True)
+class Matrix:
+    """`samples` gives the patient of each column of `tumours`, with the spellings of their sample."""
+
+    unit: str
+    features: pd.DataFrame
+    tumours: Floats
+    samples: dict[str, list[str]]
+    normals: Floats
+    normal_patients: list[str]
+
+    @property
+    def record(self) -> LayerRecord:
+        counts = len(self.features), len(self.samples), len(self.normal_patients)
+        return LayerRecord(self.unit, units.SCALES[self.unit], *counts)
+
+    @property
+    def contents(self) -> Contents:
+        return {
+            "features": self.features,
+            "values": self.tumours,
+            "patients": pd.DataFrame({"patient": list(self.samples)}),
+            "normals": self.normals,
+            "normal_patients": pd.DataFrame({"patient": pd.Series(self.normal_patients, dtype=object)}),
+        }
+
+
+def _numbers(table: Table, columns: list[int], id_column: int, roster: Roster) -> tuple[list[int], Floats]:
     """The columns that hold numbers, and those numbers as columns × rows. Stray text among them is refused."""
     values, text = to_numbers(table, columns)
     text[:, np.array(table.text(id_column)) == table.header[id_column]] = False  # a repeated header
-    numeric = np.isfinite(values).sum(axis=1) > 0
-    if len(stray := np.argwhere(text & numeric[:, None])):
-        column, row = columns[stray[0][0]], stray[0][1]
-        raise InputError(
-            f"{table.source}: “{table.text(column)[row]}” is not a number "
-            f"(row {table.text(id_column)[row]}, column {table.header[column]})."
-        )
-    return [column for column, kept in zip(columns, numeric, strict=True) if kept], values[numeric]
+    numeric = np.array(~np.isnan(values).all(axis=1))
+    for place in np.flatnonzero(text.any(axis=1)):
+        column, row = columns[place], int(text[place].argmax())
+        if roster.patient(table.header[column]) is None and text[place].sum() > np.isfinite(values[place]).sum():
+            numeric[place] = False  # a note on each row, such as its chromosome or another name
+        elif numeric[place] or roster.patient(table.header[column]):
+            raise InputError(
+                f"{table.place(row, column)}: “{table.text(column)[row]}” is not a number "
+                f"(row {table.text(id_column)[row]}). Write a number, or NA for a missing value."
+            )
+    return [column for column, kept in zip(columns, numeric, strict=True) if kept], values if numeric.all() else values[
+        numeric
+    ]
 
 
 def _name_column(table: Table, roster: Roster) -> int:
@@ -78,7 +112,8 @@ def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], 
     ]
     report.drop(table.source, [table.header[column] for column in copied], "columns of the clinical table")
     others = sorted(set(range(len(table.header))) - {id_column, entrez, *copied})
-    columns, values = _numbers(table, others, id_column)
+    described = [i for i in others if across >= down and key_of(table.header[i]) in NOTE_HEADINGS]
+    columns, values = _numbers(table, [column for column in others if column not in described], id_column, roster)
     report.drop(
         table.source, [table.header[column] for column in set(others) - set(columns)], "columns without numbers"
     )
@@ -93,59 +128,60 @@ def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], 
     return names, headings, values.T
 
 
-def _by_patient(values: Floats, samples: list[str], chosen: dict[str, list[str]]) -> Floats:
+def _by_patient(values: Floats, rows: Bools, samples: list[str], chosen: list[list[str]]) -> Floats:
     """A column a patient. A sample that the file lists twice is averaged."""
     places = defaultdict(list)
     for column, sample in enumerate(samples):
         places[sample].append(column)
-    columns = [[column for sample in spellings for column in places[sample]] for spellings in chosen.values()]
-    merged = values[:, [found[0] for found in columns]]
+    columns = [[column for sample in spellings for column in places[sample]] for spellings in chosen]
+    merged = np.empty((len(columns), int(rows.sum()))).T
     for patient, found in enumerate(columns):
-        if len(found) > 1:
-            with np.errstate(invalid="ignore"):
-                merged[:, patient] = np.nansum(values[:, found], axis=1) / (~np.isnan(values[:, found])).sum(axis=1)
+        if len(found) == 1:
+            merged[:, patient] = values[:, found[0]][rows]
+            continue
+        repeats = values[:, found][rows]
+        with np.errstate(invalid="ignore"):
+            merged[:, patient] = np.nansum(repeats, axis=1) / (~np.isnan(repeats)).sum(axis=1)
     return merged
 
 
 def read_matrix(
-    layer: str, path: Path, roster: Roster, declared_unit: str | None, report: Report
-) -> tuple[LayerRecord, Contents] | None:
-    names, samples, values = _oriented(read_table(path), roster, report)
-    source = path.name
-    measured = ~np.isnan(values).all(axis=1) & np.array([not COUNTER_ROWS.fullmatch(name) for name in names], bool)
+    layer: str, table: Table, roster: Roster, declared_unit: str | None, probes: ProbeMap, report: Report, *, role: str
+) -> Matrix | None:
+    source, (names, samples, values) = table.source, _oriented(table, roster, report)
+    if layer == "methylation" and (named := table.find("name")) and len(names) == len(table.lines):
+        probes = probes | {probe.lower(): gene.split(";") for probe, gene in zip(names, table.text(named), strict=True)}
+    missing = np.isnan(values)
+    measured = ~missing.all(axis=1) & np.array([not COUNTER_ROWS.fullmatch(name) for name in names], bool)
     report.drop(
         source, np.array(names, object)[~measured], "rows that are empty, totals, or counts of unassigned reads"
     )
-    names, values = [name for name, kept in zip(names, measured, strict=True) if kept], values[measured]
     # A sample of nothing but zeros is a failed assay; among calls and ratios it is a quiet genome.
-    failed = np.isnan(values).all(axis=0) | ((layer in ("expression", "mirna")) & ~np.nan_to_num(values).any(axis=0))
+    blank = (missing | (values == 0)) if layer in ("expression", "mirna") else missing
+    failed = blank.all(axis=0, where=measured[:, None])
     report.drop(source, np.array(samples, object)[failed], "samples without any value")
     choice = roster.choose(np.array(samples, object)[~failed], source, report)
     if not choice.tumours:
         report.dropped.append(f"{source}: the whole file, which has no tumour of a patient in the cohort")
         return None
 
-    n_tumours = len(choice.tumours)
-    values = np.hstack([_by_patient(values, samples, choice.tumours), _by_patient(values, samples, choice.normals)])
-    features = name_features(layer, names, values[:, :n_tumours], source, report)
-    unit = units.unit_of(
-        layer, values if layer in ("expression", "mirna") else values[features.index], declared_unit, source
-    )
-    values = units.analysed_values(values, unit)[features.index]
-    tumours, normals = values[:, :n_tumours], values[:, n_tumours:]
+    n_tumours, names = len(choice.tumours), [name for name, kept in zip(names, measured, strict=True) if kept]
+    values = _by_patient(values, measured, samples, [*choice.tumours.values(), *choice.normals.values()])
+    features = name_features(layer, names, values[:, :n_tumours], probes, source, report)
+    # Scaling counts needs every row. In other layers a dropped row, such as a score, says nothing of the unit.
+    rows = features.index.to_numpy()
+    judged = values if layer in ("expression", "mirna") else values[rows]
+    unit = units.unit_of(layer, judged, declared_unit, source, report if role == layer else None)
+    del judged
+    units.analyse_in_place(values, unit)
+    tumours, normals = values[rows, :n_tumours], values[rows, n_tumours:]
     features["expressed"] = units.expressed(layer, tumours, unit)
 
     silent = int((~features["expressed"]).sum())
     report.understood.append(
-        f"{layer}: {len(features):,} features × {n_tumours:,} tumours"
+        f"{role}: {len(features):,} features × {n_tumours:,} tumours"
         + f" and {len(choice.normals):,} normals" * bool(choice.normals)
         + f"; unit {unit} ({'declared' if declared_unit else 'recognised'}), analysed as {units.SCALES[unit]}"
         + f"; {silent:,} barely expressed and not tested" * bool(silent)
     )
-    return LayerRecord(unit, units.SCALES[unit], len(features), n_tumours, len(choice.normals)), {
-        "features": features,
-        "values": tumours,
-        "patients": pd.DataFrame({"patient": list(choice.tumours)}),
-        "normals": normals,
-        "normal_patients": pd.DataFrame({"patient": pd.Series(list(choice.normals), dtype=object)}),
-    }
+    return Matrix(unit, features, tumours, choice.tumours, normals, list(choice.normals))

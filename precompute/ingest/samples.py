@@ -9,6 +9,16 @@ from core.errors import InputError
 from precompute.ingest.report import Report, examples
 
 BARCODE = re.compile(r"TCGA[-._ ]?(\w{2})[-._ ]?([^\W_]{4})(?:[-._ ]?(\d{2})(.*))?", re.IGNORECASE)
+PATIENT_HEADINGS = (
+    "bcr_patient_barcode",
+    "patient_id",
+    "patientid",
+    "patient",
+    "case_submitter_id",
+    "case_id",
+    "subject_id",
+)
+SAMPLE_HEADINGS = ("sample_id", "sampleid", "sample", "sample_name", "tumor_sample_barcode", "geo_accession", "id")
 PRIMARY_TYPES = ("01", "03", "09", "")
 METASTASIS = "06"
 NORMAL_TYPES = ("11", "10", "12", "13", "14")
@@ -20,7 +30,7 @@ def patient_of(name: str) -> str:
     return f"TCGA-{barcode[1]}-{barcode[2]}".upper() if barcode else name
 
 
-def _loose(name: str) -> str:
+def sample_key(name: str) -> str:
     """Marks count only between digits. R puts X before a leading digit, and a spreadsheet drops leading zeros."""
     dotted = re.sub(r"[\W_]+", ".", name.upper())
     key = re.sub(r"^X(?=\d)|(?<!\d)\.|\.(?!\d)", "", dotted)
@@ -44,17 +54,30 @@ class Roster:
         *,
         metastases_count: bool,
     ) -> None:
-        """The arguments are the fields of `Clinical`."""
+        """`names` gives the patient for each patient or sample id, and `sample_types` TCGA's code where it is known."""
         self._names, self.clinical_keys = names, clinical_keys
-        self._types = {_loose(sample): code for sample, code in sample_types.items()}
+        self._types = {sample_key(sample): code for sample, code in sample_types.items()}
         loose = defaultdict(set)
         for name, patient in names.items():
-            loose[_loose(name)].add(patient)
-        self._loose = {key: patients.pop() for key, patients in loose.items() if len(patients) == 1}
+            loose[sample_key(name)].add(patient)
+        self._by_key = {key: patients.pop() for key, patients in loose.items() if len(patients) == 1}
         self._tumour_types = (*PRIMARY_TYPES, METASTASIS) if metastases_count else PRIMARY_TYPES
 
+    @property
+    def patients(self) -> list[str]:
+        return sorted(set(self._names.values()))
+
     def patient(self, sample: str) -> str | None:
-        return self._names.get(patient_of(sample)) or self._loose.get(_loose(sample))
+        return self._names.get(patient_of(sample)) or self._by_key.get(sample_key(sample))
+
+    def sample_type(self, sample: str) -> str:
+        barcode = BARCODE.fullmatch(sample)
+        return (barcode[3] or "") if barcode else self._types.get(sample_key(sample), "")
+
+    def rank(self, sample: str) -> int:
+        """Lower for the kinds of sample that are preferred as a patient's tumour."""
+        kind = self.sample_type(sample)
+        return self._tumour_types.index(kind) if kind in self._tumour_types else len(self._tumour_types)
 
     def share_known(self, samples: Iterable[str]) -> float:
         known = [self.patient(sample) is not None for sample in samples]
@@ -66,14 +89,13 @@ class Roster:
         normals: dict[str, dict[tuple[int, str], list[str]]] = defaultdict(lambda: defaultdict(list))
         unknown, other_types = [], []
         for sample in set(samples):
-            barcode = BARCODE.fullmatch(sample)
-            sample_type = (barcode[3] or "") if barcode else self._types.get(_loose(sample), "")
+            sample_type = self.sample_type(sample)
             if (patient := self.patient(sample)) is None:
                 unknown.append(sample)
             elif sample_type in self._tumour_types:
-                tumours[patient][self._tumour_types.index(sample_type), _loose(sample)].append(sample)
+                tumours[patient][self.rank(sample), sample_key(sample)].append(sample)
             elif sample_type in NORMAL_TYPES:
-                normals[patient][NORMAL_TYPES.index(sample_type), _loose(sample)].append(sample)
+                normals[patient][NORMAL_TYPES.index(sample_type), sample_key(sample)].append(sample)
             else:
                 other_types.append(sample)
         for found in tumours.values():

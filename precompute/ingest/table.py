@@ -1,11 +1,11 @@
-"""Any table, as people really save them, read into columns of text."""
+"""Any table, read into columns."""
 
 import csv
-import io
 import re
-import unicodedata
-from dataclasses import dataclass
-from itertools import islice
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,172 +13,223 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from clevercsv import Detector
-from python_calamine import CalamineError, CalamineWorkbook
 
-from core.atlas.text_files import read_bytes, read_text
 from core.errors import InputError
+from core.stats.arrays import Bools, Ints
+from core.stats.parallel import Progress, n_threads, silent
+from precompute.ingest.heads import NUMBER, Head, Headed, key_of, open_table
 
-HEAD_ROWS = 60
-SNIFFED_CHARACTERS = 20_000
-MAX_COLUMNS = 100_000
-NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
-# Unusual spaces and full-width characters, as pasted from documents.
-LOOKALIKE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000\uff01-\uff5e]")
+__all__ = ["SUMMARY_ROW", "Table", "key_of", "read_table", "table_parts"]
+
+MAX_ROWS, MAX_CELLS = 20_000_000, 500_000_000
+MAX_PARSERS = 4
 SUMMARY_ROW = r"(grand )?totals?:?|sum|mean|average|median"
+USUAL_BLANKS = ["", "NA", "na", "N/A", "#N/A", "NaN", "nan", "null", "NULL"]
+PLAIN_CELL = re.compile(rf"[-+]?[\d.]+([eE][-+]?\d+)?|{'|'.join(USUAL_BLANKS)}")
+# Names and ids stand in the first columns, and stay text even if they are numbers.
+N_NAME_COLUMNS = 3
+
+Selection = Callable[[Head], Sequence[int]]
 
 
 @dataclass(frozen=True)
-class Table:
-    """Cells are trimmed text; wholly empty rows, and empty columns without a heading, are gone.
+class Table(Headed):
+    """Cells are trimmed text, or in a `numeric` table's plain columns, numbers. Wholly empty rows are gone.
 
+    `lines` numbers the rows as in the file; `origins` does so for the columns that were joined from other files.
     `short_rows` names the rows that had fewer cells than the header, and were filled up with empty ones.
     """
 
-    source: str
-    header: list[str]
     columns: list[pa.ChunkedArray]
-    delimiter: str
-    short_rows: list[str]
+    lines: Ints
+    short_rows: list[str] = field(default_factory=list)
+    origins: dict[str, tuple[str, Ints]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, source: str, cells: Mapping[str, Sequence[object]]) -> "Table":
+        columns = [pa.chunked_array([pa.array(column)]) for column in cells.values()]
+        return cls(source, list(cells), "\t", columns, np.zeros(len(columns[0]), np.int64))
 
     def text(self, column: int) -> list[str]:
-        cells: list[str] = self.columns[column].to_pylist()
+        cells: list[str] = self.columns[column].cast(pa.string()).fill_null("").to_pylist()
         return cells
 
     def series(self, column: int) -> pd.Series:
         return pd.Series(self.text(column), dtype=object, name=self.header[column])
 
-    def find(self, *names: str) -> int | None:
-        """The first column with one of these names, in their order of preference."""
-        keys = [key_of(heading) for heading in self.header]
-        return next((keys.index(key_of(name)) for name in names if key_of(name) in keys), None)
-
-
-def key_of(heading: str) -> str:
-    """Letter case, spaces and punctuation in a heading make no difference."""
-    return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
-
-
-def words_of(heading: str) -> list[str]:
-    """A heading's lower-case words, also where only a capital or a digit parts them: OSstatus, LastVisit, PFS6."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[a-z]{3})|(?<=[A-Za-z])(?=\d)", " ", heading)
-    return key_of(parted).split("_")
-
-
-def _spreadsheet_text(path: Path) -> str:
-    """The first sheet that holds a table."""
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        sheets = (
-            workbook.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in workbook.sheet_names
+    def rows(self, kept: Bools | pd.Series) -> "Table":
+        mask = np.asarray(kept, dtype=bool)
+        return replace(
+            self,
+            columns=[column.filter(pa.array(mask)) for column in self.columns],
+            lines=self.lines[mask],
+            origins={heading: (source, lines[mask]) for heading, (source, lines) in self.origins.items()},
         )
-        rows = next((rows for rows in sheets if len(rows) > 1), [])
-    except CalamineError as error:
-        raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}).") from error
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
+
+    def select(self, columns: Sequence[int]) -> "Table":
+        return replace(self, header=[self.header[i] for i in columns], columns=[self.columns[i] for i in columns])
+
+    def place(self, row: int, column: int) -> str:
+        source, lines = self.origins.get(self.header[column], (self.source, self.lines))
+        return f"{source}, {f'line {lines[row]}, ' * bool(lines[row])}column “{self.header[column]}”"
+
+
+class _NotNumericError(Exception):
+    """A column that began with plain numbers holds something else further down."""
+
+
+def _parse(text: str, head: Head, types: dict[str, pa.DataType]) -> tuple[pa.Table, dict[int, str]]:
+    """The rows that have as many cells as the header, and the others by their place in the block."""
+    ragged = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged[row.number - 1] = row.text
+        return "skip"
+
+    data, names = text.encode(), [str(column) for column in range(len(head.header))]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+        pyarrow.csv.ParseOptions(
+            delimiter=head.delimiter,
+            newlines_in_values='"' in text,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=USUAL_BLANKS),
     )
-    return text.getvalue()
+    return table, ragged
 
 
-def table_text(path: Path) -> str:
-    text = _spreadsheet_text(path) if ".xlsx" in path.name.lower() else read_text(path)
-    text = text if text.isascii() else LOOKALIKE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _parsed_blocks(
+    blocks: Iterator[str], head: Head, types: dict[str, pa.DataType]
+) -> Iterator[tuple[pa.Table, dict[int, str]]]:
+    """Blocks are parsed while the next ones are being read."""
+    n_parsers = min(n_threads(), MAX_PARSERS)
+    pending: deque[Future[tuple[pa.Table, dict[int, str]]]] = deque()
+    with ThreadPoolExecutor(n_parsers) as pool:
+        for text in filter(None, blocks):
+            pending.append(pool.submit(_parse, text, head, types))
+            if len(pending) > n_parsers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
-def _delimiter(text: str) -> str:
-    lines = [line for line in text[: 100 * SNIFFED_CHARACTERS].split("\n")[:HEAD_ROWS] if line.strip()]
-    lines = [line for line in lines if not line.startswith("#")] or lines
-    widest = max(map(len, lines))
-    sample = "\n".join(lines[-max(3, SNIFFED_CHARACTERS // widest) :])
-    dialect = Detector().detect(sample, delimiters=["\t", ";", ",", "|"])
-    return (dialect.delimiter if dialect else "") or "\t"
+def _with_ragged_rows(parsed: pa.Table, ragged: dict[int, str], head: Head, line: int) -> Table:
+    """Editors drop or add empty cells at the end of a row. A filled one means that values have shifted."""
+    width, columns = len(head.header), [int(name) for name in parsed.column_names]
+    lines = line + np.delete(np.arange(parsed.num_rows + len(ragged)), list(ragged))
+    rows = {
+        line + place: next(csv.reader([text], delimiter=head.delimiter, skipinitialspace=True))
+        for place, text in ragged.items()
+        if not text.startswith(("#", "!"))
+    }
+    for number, cells in rows.items():
+        if "".join(cells[width:]).strip():
+            raise InputError(
+                f"{head.source}, line {number}: the row “{cells[0][:40]}” has {len(cells)} cells, but the header has "
+                f"{width}. Remove the extra cell, or put quotes around text that holds the separator."
+            )
+    if rows:
+        if any(kind != pa.string() for kind in parsed.schema.types):
+            raise _NotNumericError
+        mended = [[cells[column] if column < len(cells) else "" for cells in rows.values()] for column in columns]
+        order = np.argsort(lines := np.append(lines, list(rows)))
+        parsed, lines = pa.concat_tables([parsed, pa.table(mended, parsed.column_names)]).take(order), lines[order]
+    trimmed = [pc.utf8_trim(cells, ' \t\u200b"') if cells.type == pa.string() else cells for cells in parsed.columns]
+    short_rows = [cells[0] for cells in rows.values() if len(cells) < width and "".join(cells[1:]).strip()]
+    return Table(head.source, [head.header[i] for i in columns], head.delimiter, trimmed, lines, short_rows)
 
 
-def _find_header(head: list[list[str]]) -> int:
-    """The first row that is about as full as the fullest: titles and comments above it are skipped."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
-    commented = [bool(row) and row[0].startswith("#") for row in head]
-    full = [i for i, count in enumerate(filled) if count > max(filled) / 2]
-    first = next((i for i in full if not commented[i]), full[0])
-    holds_numbers = any(re.fullmatch(NUMBER, cell.strip()) for cell in head[first])
-    return first - 1 if first - 1 in full and holds_numbers else first
+def _filled(column: pa.ChunkedArray) -> Bools:
+    return (pc.not_equal(column, "") if column.type == pa.string() else column.is_valid()).to_numpy()
 
 
-def read_table(path: Path) -> Table:
-    text = table_text(path)
-    if not text.strip("\n\t ;,"):
-        raise InputError(f"{path.name} is empty.")
-    delimiter = _delimiter(text)
-    lines = (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _without_empty_rows(table: Table) -> Table:
+    filled = np.zeros(len(table.lines), dtype=bool)
+    for column in table.columns:
+        filled |= _filled(column)
+        if filled.all():
+            return table
+    return table.rows(filled)
+
+
+def _plain_columns(head: Head) -> set[int]:
+    """Those that begin with plain numbers. Where a comma may mark decimals, a point's meaning needs every cell."""
+    distinct = {cell.strip() for row in head.rows for cell in row}
+    other = {cell for cell in distinct if not PLAIN_CELL.fullmatch(cell)}
+    if head.delimiter == ";" or any(re.fullmatch(r"[-+]?[\d., ]*,\d.*", cell) for cell in other):
+        return set()
+    headed = [column for column, heading in enumerate(head.header) if heading][N_NAME_COLUMNS:]
+    return {column for column in headed if other.isdisjoint(head.cells(column))}
+
+
+def _parts(head: Head, blocks: Iterator[str], selected: Sequence[int], plain: set[int]) -> Iterator[Table]:
+    types, line = {str(column): pa.float64() if column in plain else pa.string() for column in selected}, head.line
     try:
-        head = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
-        if not any(cell.strip() for row, _ in head for cell in row):
-            raise InputError(f"{path.name} has no header in its first {HEAD_ROWS} lines.")
-        at = _find_header([row for row, _ in head])
-        header = [cell.strip() for cell in head[at][0]]
-        header[0] = header[0].lstrip("# ")
-        body = [row for row, _ in head[at + 1 :] if any(row)]
-        if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1].strip() for row in body):
-            header.insert(0, "")  # R writes no heading over its row names
-        if len(header) > MAX_COLUMNS:
-            raise InputError(f"{path.name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
-        rows = text.split("\n", head[at][1])[-1] if body else ""
-        columns, short_rows = _read_rows(path.name, rows, delimiter, len(header))
+        for parsed, ragged in _parsed_blocks(blocks, head, types):
+            yield _without_empty_rows(_with_ragged_rows(parsed, ragged, head, line))
+            line += parsed.num_rows + len(ragged)
     except (csv.Error, pa.ArrowInvalid) as error:
-        raise InputError(f"{path.name} cannot be read as a table ({str(error)[:200]}).") from error
-    used = [i for i, column in enumerate(columns) if header[i] or pc.any(pc.not_equal(column, "")).as_py()]
-    if len(used) > 2 and _are_row_numbers(header[used[0]], *(columns[i].to_pylist() for i in used[:2])):
+        if plain:
+            raise _NotNumericError from error
+        raise InputError(f"{head.source} cannot be read as a table ({str(error)[:200]}).") from error
+
+
+def table_parts(path: Path, select: Selection, size: int, progress: Progress) -> Iterator[Table]:
+    """Some columns of a file of any length, as text, a block of rows at a time."""
+    head, blocks = open_table(path, size, progress)
+    return _parts(head, blocks, select(head), set())
+
+
+def _whole(head: Head, parts: Iterator[Table], max_rows: int) -> Table:
+    gathered, n_rows = [], 0
+    for part in parts:
+        gathered.append(part)
+        if (n_rows := n_rows + len(part.lines)) > max_rows or n_rows * len(part.header) > MAX_CELLS:
+            raise InputError(f"{head.source} is over the limit of {max_rows:,} rows or {MAX_CELLS:,} cells.")
+    if not n_rows:
+        raise InputError(f"{head.source} has a header but no rows.")
+    columns = [
+        pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)
+        for pieces in zip(*(part.columns for part in gathered), strict=True)
+    ]
+    lines = np.concatenate([part.lines for part in gathered])
+    return replace(gathered[0], columns=columns, lines=lines, short_rows=[r for p in gathered for r in p.short_rows])
+
+
+def read_table(
+    path: Path,
+    *,
+    numeric: bool = False,
+    select: Selection | None = None,
+    max_rows: int = MAX_ROWS,
+    progress: Progress = silent,
+) -> Table:
+    """Empty columns without a heading, and saved row numbers, are left out."""
+    head, blocks = open_table(path, progress=progress)
+    selected = select(head) if select else range(len(head.header))
+    try:
+        table = _whole(head, _parts(head, blocks, selected, _plain_columns(head) if numeric else set()), max_rows)
+    except _NotNumericError:
+        return read_table(path, select=select, max_rows=max_rows, progress=progress)
+    used = [i for i, column in enumerate(table.columns) if table.header[i] or _filled(column).any()]
+    if len(used) > 2 and _are_row_numbers(table, *used[:2]):
         used = used[1:]
-    if len(used) == 1 and " " in header[used[0]]:
+    if len(used) == 1 and " " in table.header[used[0]]:
         raise InputError(f"{path.name} has only one column. Separate its columns with tabs, commas or semicolons.")
-    return Table(path.name, [header[i] for i in used], [columns[i] for i in used], delimiter, short_rows)
+    return table.select(used)
 
 
-def _are_row_numbers(heading: str, cells: list[str], following: list[str]) -> bool:
+def _are_row_numbers(table: Table, first: int, second: int) -> bool:
     """R and pandas save row numbers before the names. Taken for ids, they would mix up patients or genes."""
-    if key_of(heading) not in ("", "unnamed_0", "x", "1", "row", "index") or not all(map(str.isdecimal, cells)):
+    if key_of(table.header[first]) not in ("", "unnamed_0", "x", "1", "row", "index"):
         return False
+    if not all(map(str.isdecimal, cells := table.text(first))):
+        return False
+    following = table.text(second)
     numbers, n_different = sorted(map(int, cells)), len(set(following))
     if all(map(str.isdecimal, following)):
         return n_different == len(cells) and numbers[0] <= 1 and numbers[-1] - numbers[0] == len(cells) - 1
     return 2 * n_different > len(cells) > 2 * sum(bool(re.fullmatch(NUMBER, cell)) for cell in following)
-
-
-def _read_rows(source: str, rows: str, delimiter: str, width: int) -> tuple[list[pa.ChunkedArray], list[str]]:
-    if not rows.strip():
-        raise InputError(f"{source} has a header but no rows.")
-    names = [str(column) for column in range(width)]
-    ragged: list[list[str]] = []
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.startswith("#"):
-            ragged.extend(csv.reader([row.text], delimiter=delimiter, skipinitialspace=True))
-        return "skip"
-
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(rows.encode()),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 25, use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in rows, invalid_row_handler=set_aside),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-    # Editors drop or add empty cells at the end of a row. A filled one means that values have shifted.
-    if long := next((cells for cells in ragged if "".join(cells[width:]).strip()), None):
-        raise InputError(f"{source}: the row “{long[0][:40]}” has {len(long)} cells, but the header has {width}.")
-    if ragged:
-        mended = zip(*((cells + [""] * width)[:width] for cells in ragged), strict=True)
-        table = pa.concat_tables([table, pa.table(list(map(list, mended)), names=names)])
-    short_rows = [cells[0] for cells in ragged if len(cells) < width and "".join(cells[1:]).strip()]
-    return _without_empty_rows([pc.utf8_trim(column, ' \t\u200b"') for column in table.columns]), short_rows
-
-
-def _without_empty_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    filled = np.zeros(len(columns[0]), dtype=bool)
-    for column in columns:
-        filled |= pc.not_equal(column, "").to_numpy()
-        if filled.all():
-            return columns
-    return [column.filter(pa.array(filled)) for column in columns]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.methods.covariates import is_categorical
-from precompute.ingest.table import words_of
+from precompute.ingest.heads import words_of
 
 LATER = re.compile(
     r"vital|death|dead|died|deceas|expired|alive|surviv(?!in)|mortal|follow|contact|censor|outcome|respon|recist"

@@ -1,9 +1,11 @@
 """Recognise a matrix's unit, and put its values on the scale that is analysed."""
 
+import re
+
 import numpy as np
 
-from core.errors import InputError
 from core.stats.arrays import Bools, Floats
+from precompute.ingest.report import QuestionError, Report
 
 UPPER_QUARTILE = 1000
 MIN_EXPRESSED_SHARE = 0.1
@@ -11,6 +13,7 @@ MAX_LOG2, MIN_LINEAR_PEAK = 32, 100
 
 SCALES = {
     "counts": "log2(upper-quartile scaled counts + 1)",
+    "log2_counts": "log2(upper-quartile scaled counts + 1)",
     "linear": "log2(value + 1)",
     "log2": "log2",
     "log2_ratio": "log2 ratio",
@@ -22,7 +25,9 @@ SCALES = {
     "fraction": "fraction",
 }
 SYNONYMS = {**dict.fromkeys(("tpm", "fpkm", "rpkm", "cpm", "rpm", "rsem", "fpkm-uq"), "linear"), "log": "log2"}
-ABUNDANCE = ("counts", "linear", "log2", "log2_ratio", "score")
+ABUNDANCE = ("counts", "log2_counts", "linear", "log2", "log2_ratio", "score")
+# Xena serves GDC's counts as log2(count + 1), not yet scaled for depth.
+XENA_COUNTS = re.compile(r"[\w-]+\.(star|htseq)_counts\.tsv.*")
 UNITS = {
     "expression": ABUNDANCE,
     "mirna": ABUNDANCE,
@@ -75,32 +80,46 @@ def _recognise(layer: str, values: Floats) -> str | None:
     return "linear" if layer == "protein" and unit == "counts" else unit
 
 
-def unit_of(layer: str, values: Floats, declared: str | None, source: str) -> str:
+def unit_of(layer: str, values: Floats, declared: str | None, source: str, report: Report | None) -> str:
     unit = SYNONYMS.get(declared.lower(), declared.lower()) if declared else _recognise(layer, values)
+    unit = "log2_counts" if unit == "log2" and not declared and XENA_COUNTS.fullmatch(source) else unit
     low, high = np.nanmin(values), np.nanmax(values)
-    impossible = (unit == "counts" and low < 0) or (unit == "log2" and high > MIN_LINEAR_PEAK)
-    if unit not in UNITS[layer] or impossible:
+    impossible = (
+        (unit in ("counts", "log2_counts") and low < 0)
+        or (unit in ("log2", "log2_counts") and high > MIN_LINEAR_PEAK)
+        or (unit == "gistic" and max(-low, high) > 2)
+    )
+    settled = unit if unit in UNITS[layer] and not impossible else None
+    if report:
+        report.offer(["units", layer], f"Unit of {source}", UNITS[layer], settled)
+    if settled is None:
         problem = f"cannot be in the unit “{declared}”" if declared else "could be on a log or a linear scale"
-        raise InputError(
-            f"{source}: its values ({low:g} to {high:g}) {problem}. In cohort.toml, under [units], "
-            f"set {layer} to one of {', '.join(UNITS[layer])}."
+        raise QuestionError(
+            f"{source}: its values ({low:g} to {high:g}) {problem}.",
+            f"In cohort.toml, under [units], set {layer} to one of {', '.join(UNITS[layer])}.",
         )
-    return unit
+    return settled
 
 
-def analysed_values(values: Floats, unit: str) -> Floats:
+def analyse_in_place(values: Floats, unit: str) -> None:
     """`values` is features × samples, with every row of the file: scaling counts needs them all."""
-    if unit == "counts":
-        values = values * (UPPER_QUARTILE / _upper_quartiles(values))
-    if unit in ("counts", "linear"):
-        return np.log2(np.maximum(values, 0) + 1)
-    return np.log2(np.maximum(values, 0.25) / 2) if unit == "copies" else values
+    if unit == "log2_counts":
+        np.exp2(values, out=values)
+        values -= 1
+    if unit in ("counts", "log2_counts"):
+        values *= UPPER_QUARTILE / _upper_quartiles(values)
+    if unit in ("counts", "log2_counts", "linear"):
+        np.maximum(values, 0, out=values)
+        values += 1
+        np.log2(values, out=values)
+    elif unit == "copies":
+        values[:] = np.log2(np.maximum(values, 0.25) / 2)
 
 
 def expressed(layer: str, values: Floats, unit: str) -> Bools:
     """Detected in a tenth of tumours: above zero, or for counts at least one after scaling."""
     if layer not in ("expression", "mirna") or unit in ("log2_ratio", "score") or np.nanmin(values) < 0:
         return np.ones(len(values), dtype=bool)
-    detected = values >= 1 if unit == "counts" else values > 0
+    detected = values >= 1 if unit.endswith("counts") else values > 0
     enough: Bools = detected.sum(axis=1) >= MIN_EXPRESSED_SHARE * (~np.isnan(values)).sum(axis=1)
     return enough

@@ -2,8 +2,10 @@ import time
 
 import pytest
 
+from core.atlas.downloads import Order
 from core.atlas.jobs import job_queue
 from core.errors import AnalysisError, PendingError
+from core.queries import work
 from core.recipes.scan import Scan
 from precompute.ingest.importer import import_folder
 from precompute.worker import background_worker, run_job
@@ -19,13 +21,13 @@ def test_awaited_jobs_go_first_and_a_restart_puts_running_ones_back(store, cohor
     early.submit(awaited=False)
     with pytest.raises(PendingError, match="waiting to be computed"):
         late.get_or_queue()
-    assert queue.claim(quick=False) is None
-    assert queue.claim(quick=True).key == late.result.key
-    queue.report(late.result.key, 0.4)
+    assert queue.claim("slow") is None
+    assert (running := queue.claim("quick")).key == late.result.key
+    queue.update(running, fraction=0.4)
     with pytest.raises(PendingError, match="being computed, 40%"):
         late.get_or_queue()
     queue.restart()
-    assert [queue.claim(quick=True).key for _ in range(2)] == [late.result.key, early.result.key]
+    assert [queue.claim("quick").key for _ in range(2)] == [late.result.key, early.result.key]
 
 
 def test_a_failed_job_tells_its_page_why(store, cohort, monkeypatch):
@@ -47,3 +49,24 @@ def test_the_worker_process_computes_what_is_queued(store, cohort):
         while job_queue(store.home).all() and time.monotonic() < deadline:
             time.sleep(0.1)
     assert scan.get_or_queue().table()["adjusted_for"][0] == "age,stage"
+
+
+def test_a_cancelled_job_stops_stores_nothing_and_can_be_asked_for_again(store, cohort):
+    scan, queue = Scan(cohort, "expression", "OS"), job_queue(store.home)
+    scan.submit(awaited=False)
+    running = queue.claim("quick")
+    work.cancel(store, "LAB")
+    run_job(store, queue, running)
+    assert not scan.result.stored
+    assert [job.error for job in queue.all()] == ["Cancelled"]
+    work.compute(store, "LAB")
+    run_job(store, queue, queue.claim("import"))
+    assert scan.result.key in [job.key for job in work.work_by_cohort(store)["LAB"].waiting]
+
+
+def test_a_restart_does_not_download_unasked(store):
+    queue = job_queue(store.home)
+    work.download(store, Order(["LUAD"]))
+    queue.claim("download")
+    queue.restart()
+    assert queue.claim("download") is None and "was stopped" in work.download_job(store).error

@@ -107,7 +107,7 @@ def test_thousands_separators(load, written):
         ({"expression": tsv(EXPRESSION).replace("KRAS\t", "KRAS\t1\t")}, "has 32 cells, but the header has 31"),
         (
             {"expression": EXPRESSION.astype({"P03": object}).assign(P03=[1, "low", 3])},
-            r"“low” is not a number \(row KRAS, column P03",
+            r"expression.tsv, line 3, column “P03”: “low” is not a number \(row KRAS\). Write a number",
         ),
         ({"expression": matrix_frame(["TP53"], [f"X{name}Y" for name in PATIENTS])}, "Use the same ids"),
         ({"mutations": "chromosome\tsample\n1\tP01\n"}, "no gene column"),

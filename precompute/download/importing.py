@@ -1,0 +1,37 @@
+"""Import what was fetched, and record where it came from."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from core.atlas.files import draft_folder
+from core.atlas.manifest import Manifest
+from precompute.download.fetching import Fetcher, Receipt
+from precompute.ingest.importer import read_cohort
+from precompute.ingest.report import Report
+from precompute.ingest.sources import find_sources
+
+
+def import_download(
+    fetcher: Fetcher, paths: Sequence[Path], settings: Mapping[str, Any], receipts: Sequence[Receipt], *, replace: bool
+) -> Manifest:
+    """A download supersedes an earlier one; only `replace` overwrites a cohort that the user imported."""
+    store, name, report = fetcher.store, settings["name"], Report()
+    with draft_folder(store.scratch) as scratch, fetcher.watcher.step(f"Importing {name}") as progress:
+        manifest, contents = read_cohort(
+            find_sources(paths, scratch, None, settings, report), name, "download", report, progress
+        )
+        manifest = dataclasses.replace(
+            manifest,
+            sources={receipt.file: receipt.sha256 for receipt in receipts},
+            downloads={receipt.file: {"address": receipt.address, "date": receipt.date} for receipt in receipts},
+        )
+        stored = store.find(name)
+        store.save(manifest, contents, replace=replace or (stored is not None and stored.manifest.origin == "download"))
+    endpoint = manifest.default_endpoint
+    fetcher.watcher.say(
+        f"{name}: {manifest.patients:,} patients, {manifest.endpoints[endpoint].events:,} {endpoint} events; "
+        f"{', '.join(manifest.layers) or 'clinical data only'}."
+    )
+    return manifest

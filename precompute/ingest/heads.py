@@ -1,0 +1,157 @@
+"""The top of a table, as people really save it: its separator, its header, and where its rows begin."""
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from clevercsv import Detector
+from python_calamine import CalamineError, CalamineWorkbook
+
+from core.atlas.text_files import BLOCK_CHARACTERS, read_bytes, require_size, text_blocks
+from core.errors import InputError
+from core.stats.parallel import Progress, silent
+
+HEAD_ROWS = 60
+SNIFFED_CHARACTERS = 20_000
+MAX_COLUMNS = 100_000
+MAX_SPREADSHEET_BYTES = 2_000_000_000
+NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
+# Unusual spaces and full-width characters, as pasted from documents.
+LOOKALIKE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000\uff01-\uff5e]")
+GEO_TABLE_BEGINS = re.compile(r"^!\w+_table_begin.*\n", re.MULTILINE)
+GEO_PREAMBLE = re.compile(r'"?(![Ss]eries_|!Platform_|\^[A-Za-z]+)')
+
+
+def key_of(heading: str) -> str:
+    """Letter case, spaces and punctuation in a heading make no difference."""
+    return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
+
+
+def words_of(heading: str) -> list[str]:
+    """A heading's lower-case words, also where only a capital or a digit parts them: OSstatus, LastVisit, PFS6."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[a-z]{3})|(?<=[A-Za-z])(?=\d)", " ", heading)
+    return key_of(parted).split("_")
+
+
+@dataclass(frozen=True)
+class Headed:
+    source: str
+    header: list[str]
+    delimiter: str
+
+    def find(self, *names: str) -> int | None:
+        """The first column with one of these names, in their order of preference."""
+        keys = [key_of(heading) for heading in self.header]
+        return next((keys.index(key_of(name)) for name in names if key_of(name) in keys), None)
+
+
+@dataclass(frozen=True)
+class Head(Headed):
+    """`rows` are the first few; `line` is the number of the line after the header."""
+
+    rows: list[list[str]]
+    line: int
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column].strip() for row in self.rows if column < len(row)]
+
+
+def _spreadsheet_text(path: Path) -> str:
+    """The first sheet that holds a table, and not just a few lines of notes."""
+    data = io.BytesIO(read_bytes(path))
+    with suppress(zipfile.BadZipFile):  # the spreadsheet reader words that better
+        require_size(path.name, sum(part.file_size for part in zipfile.ZipFile(data).infolist()), MAX_SPREADSHEET_BYTES)
+    data.seek(0)
+    found: list[list[object]] = []
+    try:
+        workbook = CalamineWorkbook.from_filelike(data)
+        for name in workbook.sheet_names:
+            rows: list[list[object]] = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)  # type: ignore[assignment]
+            is_table = sum(len(row) - row.count("") > 1 for row in rows[:HEAD_ROWS]) > 1
+            found = rows if is_table or len(found) < 2 else found
+            if is_table:
+                break
+    except CalamineError as error:
+        raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}).") from error
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in found
+    )
+    return text.getvalue().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def table_blocks(path: Path, size: int = BLOCK_CHARACTERS, progress: Progress = silent) -> Iterator[str]:
+    for text in [_spreadsheet_text(path)] if ".xlsx" in path.name.lower() else text_blocks(path, size, progress):
+        yield text if text.isascii() else LOOKALIKE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
+
+
+def _delimiter(text: str) -> str:
+    lines = [line.rstrip("\n") for line in islice(_lines(text), HEAD_ROWS) if line.strip()] or [""]
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    lines = lines[-max(3, SNIFFED_CHARACTERS // max(1, *map(len, lines))) :]
+    dialect = Detector().detect("\n".join(lines), delimiters=["\t", ";", ",", "|"])
+    return (dialect.delimiter if dialect else "") or "\t"
+
+
+def _find_header(head: list[list[str]]) -> int:
+    """The first row that is about as full as the fullest: titles and comments above it are skipped."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    commented = [bool(row) and row[0].startswith("#") for row in head]
+    full = [i for i, count in enumerate(filled) if count > max(filled) / 2]
+    first = next((i for i in full if not commented[i]), full[0])
+    # Xena's probe maps head their first column "#id".
+    is_data = any(re.fullmatch(NUMBER, cell.strip()) for cell in head[first])
+    return first - 1 if first - 1 in full and (is_data or head[first - 1][0] == "#id") else first
+
+
+def _after_preamble(blocks: Iterator[str]) -> tuple[str, int]:
+    """The first block of the table, and the number of GEO's lines of description above it."""
+    text, n_lines = next(blocks, ""), 0
+    if not GEO_PREAMBLE.match(text):
+        return text, 0
+    while text and not (begin := GEO_TABLE_BEGINS.search(text)):
+        text, n_lines = next(blocks, ""), n_lines + text.count("\n")
+    if not begin:
+        return "", 0
+    return text[begin.end() :] + next(blocks, ""), n_lines + text.count("\n", 0, begin.end())
+
+
+def open_table(path: Path, size: int = BLOCK_CHARACTERS, progress: Progress = silent) -> tuple[Head, Iterator[str]]:
+    """The head, and the text below the header in blocks of whole lines."""
+    blocks = table_blocks(path, size, progress)
+    text, n_skipped = _after_preamble(blocks)
+    if not re.search(r"[^\n\t ;,]", text):
+        raise InputError(f"{path.name} is empty.")
+    delimiter = _delimiter(text)
+    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        head = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+    except csv.Error as error:
+        raise InputError(f"{path.name}, line {reader.line_num}: not a row of a table ({error}).") from error
+    if not any(cell.strip() for row, _ in head for cell in row):
+        raise InputError(f"{path.name} has no header in its first {HEAD_ROWS} lines.")
+    at = _find_header([row for row, _ in head])
+    header = [cell.strip() for cell in head[at][0]]
+    header[0] = header[0].lstrip("# ")
+    body = [row for row, _ in head[at + 1 :] if any(row) and not row[0].startswith("!")]
+    if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1].strip() for row in body):
+        header.insert(0, "")  # R writes no heading over its row names
+    if len(header) > MAX_COLUMNS:
+        raise InputError(f"{path.name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
+    rest = text[sum(map(len, islice(_lines(text), head[at][1]))) :]
+    return Head(path.name, header, delimiter, body, n_skipped + at + 2), chain([rest], blocks)
+
+
+def read_head(path: Path) -> Head:
+    return open_table(path, BLOCK_CHARACTERS // 8)[0]
