@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from core.errors import InputError
 from core.stats.arrays import Bools, Floats
+from core.stats.parallel import chunks, parallel_map
 from precompute.ingest.heads import NUMBER
 from precompute.ingest.table import Table
 
@@ -17,6 +18,7 @@ MISSING = (
     r"|unk(nown)?|missing|not[ _](available|applicable|reported|evaluated|known)"
 )
 MISSING_CODES = (*(1 - 10**digits for digits in range(3, 16)), np.inf, -np.inf)
+COLUMNS_PER_COPY = 64
 GROUPED = r"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?"
 
 
@@ -61,14 +63,19 @@ def _with_decimal_points(cells: pa.ChunkedArray, table: Table) -> pa.ChunkedArra
 def to_numbers(table: Table, columns: Sequence[int]) -> tuple[Floats, Bools]:
     """Columns × rows, NaN where missing; and which cells hold other text, NaN as well."""
     shape = len(columns), len(table.lines)
-    values, text, as_text = np.empty(shape), np.zeros(shape, dtype=bool), []
-    for place, column in enumerate(columns):
-        if table.columns[column].type == pa.string():
-            as_text.append(place)
-            continue
-        values[place] = row = table.columns[column].to_numpy()
-        if len(odd := np.flatnonzero((row <= MISSING_CODES[0]) | (row == np.inf))):
-            values[place, odd[np.isin(row[odd], MISSING_CODES)]] = np.nan
+    values, text = np.empty(shape), np.zeros(shape, dtype=bool)
+    as_text = [place for place, column in enumerate(columns) if table.columns[column].type == pa.string()]
+    plain = sorted(set(range(len(columns))) - set(as_text))
+
+    def copy(part: slice) -> None:
+        for place in plain[part]:
+            values[place] = table.columns[columns[place]].to_numpy()
+        if plain[part]:
+            block = values[plain[part][0] : plain[part][-1] + 1]
+            if not MISSING_CODES[0] < np.fmin.reduce(block, None) <= np.fmax.reduce(block, None) < np.inf:
+                block[np.isin(block, MISSING_CODES)] = np.nan
+
+    parallel_map(copy, chunks(len(plain), COLUMNS_PER_COPY) or [slice(0)])
     values[as_text], text[as_text] = _from_text(table, [columns[place] for place in as_text])
     return values, text
 

@@ -73,7 +73,8 @@ def _spreadsheet_text(path: Path) -> str:
     try:
         workbook = CalamineWorkbook.from_filelike(data)
         for name in workbook.sheet_names:
-            rows: list[list[object]] = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)  # type: ignore[assignment]
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            rows: list[list[object]] = list(map(list, sheet.to_python(skip_empty_area=False)))
             is_table = sum(len(row) - row.count("") > 1 for row in rows[:HEAD_ROWS]) > 1
             found = rows if is_table or len(found) < 2 else found
             if is_table:

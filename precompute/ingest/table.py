@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +19,13 @@ from core.errors import InputError
 from core.stats.arrays import Bools, Ints
 from core.stats.parallel import Progress, n_threads, silent
 from precompute.ingest.heads import NUMBER, Head, Headed, key_of, open_table
+from precompute.ingest.plain_numbers import NotPlainError, parse_plain, plain_columns
 
 __all__ = ["SUMMARY_ROW", "Table", "key_of", "read_table", "table_parts"]
 
 MAX_ROWS, MAX_CELLS = 20_000_000, 500_000_000
 MAX_PARSERS = 4
 SUMMARY_ROW = r"(grand )?totals?:?|sum|mean|average|median"
-USUAL_BLANKS = ["", "NA", "na", "N/A", "#N/A", "NaN", "nan", "null", "NULL"]
-PLAIN_CELL = re.compile(rf"[-+]?[\d.]+([eE][-+]?\d+)?|{'|'.join(USUAL_BLANKS)}")
-# Names and ids stand in the first columns, and stay text even if they are numbers.
-N_NAME_COLUMNS = 3
 
 Selection = Callable[[Head], Sequence[int]]
 
@@ -74,11 +72,10 @@ class Table(Headed):
         return f"{source}, {f'line {lines[row]}, ' * bool(lines[row])}column “{self.header[column]}”"
 
 
-class _NotNumericError(Exception):
-    """A column that began with plain numbers holds something else further down."""
+Parsed = tuple[pa.Table, dict[int, str]]
 
 
-def _parse(text: str, head: Head, types: dict[str, pa.DataType]) -> tuple[pa.Table, dict[int, str]]:
+def _parse_text(head: Head, selected: Sequence[int], text: str) -> Parsed:
     """The rows that have as many cells as the header, and the others by their place in the block."""
     ragged = {}
 
@@ -86,7 +83,7 @@ def _parse(text: str, head: Head, types: dict[str, pa.DataType]) -> tuple[pa.Tab
         ragged[row.number - 1] = row.text
         return "skip"
 
-    data, names = text.encode(), [str(column) for column in range(len(head.header))]
+    data, names, kept = text.encode(), list(map(str, range(len(head.header)))), list(map(str, selected))
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
@@ -96,20 +93,22 @@ def _parse(text: str, head: Head, types: dict[str, pa.DataType]) -> tuple[pa.Tab
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=USUAL_BLANKS),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(kept, pa.string()), include_columns=kept),
     )
     return table, ragged
 
 
-def _parsed_blocks(
-    blocks: Iterator[str], head: Head, types: dict[str, pa.DataType]
-) -> Iterator[tuple[pa.Table, dict[int, str]]]:
+def _parse_numbers(head: Head, plain: Bools, text: str) -> Parsed:
+    return pa.Table.from_arrays(parse_plain(text, head, plain), list(map(str, range(len(plain))))), {}
+
+
+def _parsed_blocks(blocks: Iterator[str], parse: Callable[[str], Parsed]) -> Iterator[Parsed]:
     """Blocks are parsed while the next ones are being read."""
     n_parsers = min(n_threads(), MAX_PARSERS)
-    pending: deque[Future[tuple[pa.Table, dict[int, str]]]] = deque()
+    pending: deque[Future[Parsed]] = deque()
     with ThreadPoolExecutor(n_parsers) as pool:
         for text in filter(None, blocks):
-            pending.append(pool.submit(_parse, text, head, types))
+            pending.append(pool.submit(parse, text))
             if len(pending) > n_parsers:
                 yield pending.popleft().result()
         while pending:
@@ -132,8 +131,6 @@ def _with_ragged_rows(parsed: pa.Table, ragged: dict[int, str], head: Head, line
                 f"{width}. Remove the extra cell, or put quotes around text that holds the separator."
             )
     if rows:
-        if any(kind != pa.string() for kind in parsed.schema.types):
-            raise _NotNumericError
         mended = [[cells[column] if column < len(cells) else "" for cells in rows.values()] for column in columns]
         order = np.argsort(lines := np.append(lines, list(rows)))
         parsed, lines = pa.concat_tables([parsed, pa.table(mended, parsed.column_names)]).take(order), lines[order]
@@ -143,7 +140,7 @@ def _with_ragged_rows(parsed: pa.Table, ragged: dict[int, str], head: Head, line
 
 
 def _filled(column: pa.ChunkedArray) -> Bools:
-    return (pc.not_equal(column, "") if column.type == pa.string() else column.is_valid()).to_numpy()
+    return (pc.not_equal(column, "") if column.type == pa.string() else pc.invert(pc.is_nan(column))).to_numpy()
 
 
 def _without_empty_rows(table: Table) -> Table:
@@ -155,32 +152,20 @@ def _without_empty_rows(table: Table) -> Table:
     return table.rows(filled)
 
 
-def _plain_columns(head: Head) -> set[int]:
-    """Those that begin with plain numbers. Where a comma may mark decimals, a point's meaning needs every cell."""
-    distinct = {cell.strip() for row in head.rows for cell in row}
-    other = {cell for cell in distinct if not PLAIN_CELL.fullmatch(cell)}
-    if head.delimiter == ";" or any(re.fullmatch(r"[-+]?[\d., ]*,\d.*", cell) for cell in other):
-        return set()
-    headed = [column for column, heading in enumerate(head.header) if heading][N_NAME_COLUMNS:]
-    return {column for column in headed if other.isdisjoint(head.cells(column))}
-
-
-def _parts(head: Head, blocks: Iterator[str], selected: Sequence[int], plain: set[int]) -> Iterator[Table]:
-    types, line = {str(column): pa.float64() if column in plain else pa.string() for column in selected}, head.line
+def _parts(head: Head, blocks: Iterator[str], parse: Callable[[str], Parsed]) -> Iterator[Table]:
+    line = head.line
     try:
-        for parsed, ragged in _parsed_blocks(blocks, head, types):
+        for parsed, ragged in _parsed_blocks(blocks, parse):
             yield _without_empty_rows(_with_ragged_rows(parsed, ragged, head, line))
             line += parsed.num_rows + len(ragged)
     except (csv.Error, pa.ArrowInvalid) as error:
-        if plain:
-            raise _NotNumericError from error
         raise InputError(f"{head.source} cannot be read as a table ({str(error)[:200]}).") from error
 
 
 def table_parts(path: Path, select: Selection, size: int, progress: Progress) -> Iterator[Table]:
     """Some columns of a file of any length, as text, a block of rows at a time."""
     head, blocks = open_table(path, size, progress)
-    return _parts(head, blocks, select(head), set())
+    return _parts(head, blocks, partial(_parse_text, head, select(head)))
 
 
 def _whole(head: Head, parts: Iterator[Table], max_rows: int) -> Table:
@@ -209,10 +194,13 @@ def read_table(
 ) -> Table:
     """Empty columns without a heading, and saved row numbers, are left out."""
     head, blocks = open_table(path, progress=progress)
-    selected = select(head) if select else range(len(head.header))
+    if numeric and (plain := plain_columns(head)).any():
+        parse = partial(_parse_numbers, head, plain)
+    else:
+        parse = partial(_parse_text, head, select(head) if select else range(len(head.header)))
     try:
-        table = _whole(head, _parts(head, blocks, selected, _plain_columns(head) if numeric else set()), max_rows)
-    except _NotNumericError:
+        table = _whole(head, _parts(head, blocks, parse), max_rows)
+    except NotPlainError:
         return read_table(path, select=select, max_rows=max_rows, progress=progress)
     used = [i for i, column in enumerate(table.columns) if table.header[i] or _filled(column).any()]
     if len(used) > 2 and _are_row_numbers(table, *used[:2]):

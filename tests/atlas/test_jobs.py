@@ -22,7 +22,8 @@ def test_awaited_jobs_go_first_and_a_restart_puts_running_ones_back(store, cohor
     with pytest.raises(PendingError, match="waiting to be computed"):
         late.get_or_queue()
     assert queue.claim("slow") is None
-    assert (running := queue.claim("quick")).key == late.result.key
+    running = queue.claim("quick")
+    assert running.key == late.result.key
     queue.update(running, fraction=0.4)
     with pytest.raises(PendingError, match="being computed, 40%"):
         late.get_or_queue()
