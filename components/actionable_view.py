@@ -46,8 +46,10 @@ def _drugs(row: Row) -> Content:
     return [resisted, row["drug_class"], ": " * bool(row["drug_class"] and names), *names]
 
 
-def _studied(row: Row) -> str:
-    return "Investigational: " * ("therapy" in row["matters"] and bool(row["studied_in"])) + row["studied_in"]
+def _cancers(row: Row) -> Content:
+    other = "Investigational in " if "therapy" in row["matters"] else "In "
+    lines = {"approved_in": html.Strong("Approved in "), "studied_in": other}
+    return [html.Div([words, row[field]]) for field, words in lines.items() if row[field]]
 
 
 GENE_COLUMN = Column("Gene", lambda row: link("actionable", row["gene"]), "gene")
@@ -55,8 +57,7 @@ ENTRY_COLUMNS = (
     Column("Alterations that count", lambda row: row["alterations"] or "None"),
     text_column("Matters for", "matters"),
     Column("Drugs (examples)", _drugs),
-    text_column("Approved in", "approved_in"),
-    Column("Other evidence in", _studied),
+    Column("Cancers", _cancers),
     Column("Note", lambda row: html.Small(row["note"])),
 )
 
@@ -92,10 +93,13 @@ EVIDENCE_COLUMNS = (
 )
 
 
-def share_column(heading: str, field: str, total: str) -> Column:
+def share_column(heading: str, field: str, total: str, *, bounded: bool = False) -> Column:
+    """In a `bounded` column, a row's `lower_bound` says that part of what counts was not assayed."""
+
     def cell(row: Row) -> str:
         if not row[total] or pd.isna(row[field]):
             return "not assayed"
-        return f"{numbers.count(row[field])} ({numbers.percent(row[field] / row[total])})"
+        words = f"{numbers.count(row[field])} ({numbers.percent(row[field] / row[total])})"
+        return words if not (bounded and row["lower_bound"]) else f"≥ {words}" if row[field] else "not fully assayed"
 
     return Column(heading, cell, field, numeric=True)

@@ -38,7 +38,7 @@ def search_box(title: str, name: str, value: str | None, *, resets: Sequence[str
 
 def text_box(title: str, name: str, value: str | None, example: str, *, resets: Sequence[str] = ()) -> Content:
     """Unlike a search box, it takes effect on Enter or on leaving it."""
-    box = dbc.Input(type="text", name=name, value=value, placeholder=example, size="sm", autocomplete="off")
+    box = dbc.Input(type="text", name=name, value=value, placeholder=f"e.g. {example}", size="sm", autocomplete="off")
     return _labelled(title, box, resets)
 
 

@@ -118,7 +118,10 @@ def basket_controls(view: View) -> list[Content]:
     pathways = {controls.UNSET: "None", **{name: name for name in sorted(set(table_of(view).genes["pathway"]) - {""})}}
     return [
         controls.text_box(
-            "Genes, variants or a gene set, parted by commas", "basket", view.get("basket"), EXAMPLE_BASKET
+            "Genes, variants or a gene set, parted by commas",
+            "basket",
+            view.get("basket"),
+            f"{EXAMPLE_BASKET}, ERBB2 amplification",
         ),
         controls.select("Pathway", "pathway", pathways, view.get("pathway")),
         controls.number_box("Patients to enrol", "enrol", view.get("enrol") or str(DEFAULT_ENROLMENT)),
@@ -128,15 +131,17 @@ def basket_controls(view: View) -> list[Content]:
 def _eligible(row: Row) -> str:
     if not row["screened"]:
         return "not assayed"
+    if row["not_assayed"] and not row["eligible"]:
+        return "none, but not fully assayed"
     interval = f"{numbers.percent(row['ci_low'])} to {numbers.percent(row['ci_high'])}"
     return f"{'≥ ' * bool(row['not_assayed'])}{numbers.percent(row['share'])} ({interval})"
 
 
 def _to_screen(row: Row) -> str:
+    if not row["screened"] or (row["not_assayed"] and not row["eligible"]):
+        return numbers.DASH
     low, expected, high = (numbers.count(row[f"to_screen{end}"]) for end in ("_low", "", "_high"))
-    return (
-        numbers.DASH if not row["screened"] else f"{expected} ({low} to {high})" if row["eligible"] else f"over {low}"
-    )
+    return f"{expected} ({low} to {high})" if row["eligible"] else f"over {low}"
 
 
 def basket(view: View) -> Body:
@@ -152,7 +157,9 @@ def basket(view: View) -> Body:
     drawn = rows[rows["screened"] > 0]
     bare = f" A gene by itself means {COUNTED[found.selection.counted][1]}." * any(c.rule is None for c in criteria)
     gaps = f" Not assayed: {total['not_assayed']}, so this is a lower bound." * bool(total["not_assayed"])
-    screening = f" To enrol {enrolment:,} from this mix of cancers, screen {_to_screen(total)}."
+    screening = f" To enrol {enrolment:,} from this mix of cancers, screen {_to_screen(total)}." * bool(
+        total["eligible"]
+    )
     columns = [
         COHORT_COLUMN,
         count_column("Assayed", "screened"),
@@ -162,7 +169,7 @@ def basket(view: View) -> Body:
         count_column(f"For a {CHANCE:.0%} chance", "to_screen_90"),
         text_column("Not assayed", "not_assayed"),
     ]
-    heading = [f"Eligible patients: {short}", "Bars show exact 95% intervals." + gaps]
+    heading = [f"Eligible patients: {short}", "Whiskers are exact 95% intervals." + gaps]
     figure = bar_figure(
         list(drawn["cohort"]),
         [Series("Eligible", drawn["eligible"], theme.NEUTRAL)],
@@ -176,7 +183,7 @@ def basket(view: View) -> Body:
         f"the enrolment over the eligible share; that for a {CHANCE:.0%} chance of filling the trial is negative "
         "binomial. Consent and other entry criteria are not allowed for."
     )
-    opening = f"{total['eligible']:,} of {total['screened']:,} assayed patients are eligible: {_eligible(total)}."
+    opening = f"With {short}, {total['eligible']:,} of {total['screened']:,} patients are eligible: {_eligible(total)}."
     return Body(
         lead=[html.P(opening + screening + gaps, className="answer"), html.P(methods, className="small-print")],
         exhibit=exhibit_of(found, figure, heading, methods),

@@ -1,5 +1,6 @@
 """An actionable gene's page: the answer, its therapies and evidence, then its spectrum and survival."""
 
+import pandas as pd
 from dash import html
 
 from components import controls, numbers
@@ -7,9 +8,10 @@ from components.actionable_view import ENTRY_COLUMNS, EVIDENCE_COLUMNS, links_ou
 from components.tables import paged_table, text_column
 from components.text import Content, joined, link, notice
 from core.atlas.actionable import gene_rule
+from core.atlas.evidence import evidence_path
 from core.atlas.genes import gene_table
 from core.errors import AnalysisError
-from core.methods.alteration_rules import Rule
+from core.methods.alteration_rules import Rule, split_phrases
 from core.queries.genes import is_gene
 from core.queries.mutations import carriers_by_cohort
 from core.queries.search import matching_rows
@@ -28,7 +30,11 @@ SECTIONS = {
     "variants": "Variants",
     "forest": "Survival",
 }
-ROLES = {"oncogene": "oncogene", "suppressor": "tumour suppressor", "both": "oncogene or suppressor, by alteration"}
+ROLES = {
+    "oncogene": "an oncogene",
+    "suppressor": "a tumour suppressor",
+    "both": "an oncogene or a suppressor, by alteration",
+}
 N_LEADING = 3
 
 
@@ -59,7 +65,7 @@ def answer_controls(view: View) -> list[Content]:
     cohorts = {controls.UNSET: "All cancers", **{c.name: f"{c.name}: {c.manifest.title}"[:48] for c in view.cohorts}}
     return [
         controls.select("Cancer", "cohort", cohorts, view.get("cohort"), resets=["subgroup"]),
-        controls.text_box("Variant", "variant", view.get("variant"), "V600E, G12, deletion…", resets=["compare"]),
+        controls.text_box("Variant", "variant", view.get("variant"), "V600E or deletion", resets=["compare"]),
         panel_control(view, with_2014=False),
     ]
 
@@ -69,7 +75,7 @@ def _frequency_words(view: View, gene: str, rule: Rule) -> list[Content]:
     subject = f"{gene} {rule.text}"
     rows, carriers, assayed = carriers_by_cohort(cohorts, gene, rule)
     if not assayed:
-        return [f"{subject}: not assayed in {name or 'any cohort here'}."]
+        return [html.Strong(subject), f" is not assayed in {name or 'any cohort here'}."]
     words = f" is found in {carriers:,} of {assayed:,} assayed patients ({numbers.percent(carriers / assayed)})"
     leading = [
         html.Span([link("cancer", row["cohort"]), f" ({numbers.percent(row['share'])})"])
@@ -83,36 +89,40 @@ def _frequency_words(view: View, gene: str, rule: Rule) -> list[Content]:
     return [html.Strong(subject), words, *most, "."]
 
 
+def _approval_words(rows: pd.DataFrame, variant: Rule | None, cancer: str) -> str:
+    if variant and (rows["relation"] == ANOTHER_CHANGE).all():
+        return f"The table does not name {variant.text}, so none of its rows is a match."
+    if variant and THIS_VARIANT not in set(rows["relation"]):
+        return "The table names only some of these variants."
+    approved = rows[rows["relation"].isin(["", THIS_VARIANT]) & (rows["approved_in"] != "")]
+    named, some = (variant.text, variant.text) if variant else ("it", "some of its alterations")
+    if approved.empty:
+        return f"The table lists no approved therapy for {named}."
+    names = dict.fromkeys(split_phrases(", ".join(approved["approved_in"])))
+    where = numbers.listed([name for name in names if not (name.startswith("not ") and name[4:] in names)])
+    if not cancer:
+        return f"Therapy is approved for {some} in {where}."
+    if approved["tier"].str.contains("approved").any():
+        return f"Therapy is approved for {some} in this cancer."
+    return f"The table lists no approved therapy for {named} in this cancer, only in {where}."
+
+
 def _standing(view: View, gene: str, variant: Rule | None) -> str:
     table, cancer = table_of(view), _cancer(view)
     if gene not in table.genes.index:
         return f"{gene} is not in {'your panel' if table.own else 'the actionable table'}."
-    about, rows = table.genes.loc[gene], therapy_rows(table, gene, variant, cancer)
-    role = ROLES.get(about["role"], about["role"]) or "gene of your panel"
-    words = f"{gene} is {'an' if role[0] in 'aeiou' else 'a'} {role}" + ", on the 2014 list" * (
-        about["in_2014_list"] == "yes"
-    )
-    if variant and (rows["relation"] == ANOTHER_CHANGE).all():
-        return f"{words}. The table does not name {variant.text}, so none of its rows is a match."
-    if variant and THIS_VARIANT not in set(rows["relation"]):
-        return f"{words}. The table names only some of these variants."
-    rows = rows[(rows["relation"].isin(["", THIS_VARIANT])) & (rows["approved_in"] != "")]
-    which, where = variant.text if variant else "some of its alterations", "; ".join(dict.fromkeys(rows["approved_in"]))
-    if rows.empty:
-        return f"{words}. The table lists no approved therapy for {variant.text if variant else 'it'}."
-    if not cancer:
-        return f"{words}. Therapy is approved for {which} in: {where}."
-    if rows["tier"].str.contains("approved").any():
-        return f"{words}. Therapy is approved for {which} in this cancer."
-    return f"{words}. No therapy is approved for {variant.text if variant else 'it'} in this cancer; only in: {where}."
+    about = table.genes.loc[gene]
+    role = ROLES.get(about["role"], "in your panel") + ", on the 2014 list" * (about["in_2014_list"] == "yes")
+    return f"{gene} is {role}. {_approval_words(therapy_rows(table, gene, variant, cancer), variant, cancer)}"
 
 
 def answer(view: View) -> Body:
+    """Without a variant, it gives the frequency of each kind of alteration that can count."""
     gene, variant = gene_of(view), _variant(view)
-    frequency = _frequency_words(view, gene, variant or gene_rule(gene, "mutation"))
-    return Body(
-        lead=[html.P(frequency, className="answer"), html.P(_standing(view, gene, variant), className="answer")]
-    )
+    others = {rule.kind.lower() or "fusion" for rule in table_of(view).rules(gene) if rule.assay != "mutations"}
+    rules = [variant] if variant else [gene_rule(gene, text) for text in ("mutation", *sorted(others))]
+    sentences = [*(_frequency_words(view, gene, rule) for rule in rules), _standing(view, gene, variant)]
+    return Body(lead=[html.P(words, className="answer") for words in sentences])
 
 
 def therapies(view: View) -> Body:
@@ -122,6 +132,10 @@ def therapies(view: View) -> Body:
         return Body(lead=notice(f"The table has no row for {gene}."), below=outward)
     small_print = html.P(provenance(table), className="small-print")
     return Body(below=[*tiered(rows, ENTRY_COLUMNS), small_print, outward], numbers=rows.drop(columns="relation"))
+
+
+def evidence_controls(view: View) -> list[Content]:
+    return [find_control(view, "evidence", "Find a drug or disease")] if evidence_path(view.store).exists() else []
 
 
 def evidence(view: View) -> Body:
@@ -149,7 +163,7 @@ PAGE = Page(
             "Published evidence",
             ("cohort", "variant", *table_params("evidence")),
             evidence,
-            lambda view: [find_control(view, "evidence", "Find a drug or disease")],
+            evidence_controls,
         ),
         *actionable_spectrum.PANELS,
         *actionable_survival.PANELS,

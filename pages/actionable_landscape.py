@@ -125,7 +125,8 @@ def heatmap(view: View) -> Body:
     features += [
         name for gene in DRUGGED_FUSIONS if (name := f"{gene} fusion") in set(ranked["feature"]) - set(features)
     ]
-    notes = " Fusions have rows of their own. ≥: copy number is missing." * (found.selection.counted != "mutations")
+    notes = " Fusions have rows of their own." * (found.selection.counted != "mutations")
+    notes += " With ≥, copy number is missing." * bool(rows.loc[rows["feature"].isin(features), "lower_bound"].any())
     heading = [f"The commonest of {genes_words(found)}, in percent", _counted_words(found) + notes, _caption(found)]
     figure = heatmap_figure(rows, features, heading, lambda gene, cohort: _gene_address(view, gene, cohort))
     return Body(
@@ -141,9 +142,7 @@ def tail(view: View) -> Body:
     if (altered := rows[rows["share"] > 0]).empty:
         raise AnalysisError("No patient here has such an alteration.")
     drawn, rare = altered[:N_TAIL_GENES], int((altered["share"] < RARE).sum())
-    words = (
-        f"{rare} of the {len(altered)} genes and fusions that are found are altered in under {RARE:.0%} of patients."
-    )
+    words = f"Of {len(altered)} genes or fusions that are ever altered, {rare} are so in under {RARE:.0%} of patients."
     heading = [f"The long tail: the {len(drawn)} commonest", _counted_words(found), _caption(found)]
     figure = bar_figure(
         list(drawn["feature"]),

@@ -74,7 +74,7 @@ def _cohorts(view: View, contrast: Contrast) -> list[Cohort]:
 def forest_controls(view: View) -> list[Content]:
     kind = _kind(view)
     boxes = {
-        "variant": controls.text_box("Variant", "variant", view.get("variant"), "V600E, G12, deletion…"),
+        "variant": controls.text_box("Variant", "variant", view.get("variant"), "V600E or deletion"),
         "pair": controls.text_box("Second gene", "partner", view.get("partner"), "TP53"),
     }
     tabs = {key: (title, view.link(compare=key)) for key, title in COMPARISONS.items()}

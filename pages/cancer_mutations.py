@@ -91,8 +91,8 @@ def actionable(view: View) -> Body:
         share_column("Amplified", "amplified", "with_copy_number"),
         share_column("Deleted", "deleted", "with_copy_number"),
         share_column("Fused", "fused", "with_fusions"),
-        share_column("Qualifying", "qualifying", "assayed"),
-        share_column("Therapy approved here", "approved_here", "assayed"),
+        share_column("Qualifying", "qualifying", "assayed", bounded=True),
+        share_column("Therapy approved here", "approved_here", "assayed", bounded=True),
     ]
     words = f"Among sequenced patients. {provenance(actionable_table(view.store))}"
     return Body(

@@ -35,7 +35,9 @@ def actionable_genes(cohort: Cohort, fetch: Fetch, *, own: bool = False) -> pd.D
     """Sequenced patients by gene. A count is empty, not zero, where nobody was assayed."""
     part, table = judged(cohort, fetch, own=own), _table(cohort, own=own)
     assayed, kinds = part.assayed & part.kept(Selection()), part.table["kind"].to_numpy()
-    could_qualify = (assayed & relevant_assays(table, "qualifying")[:, :, None]).max(axis=0) & part.names_changes
+    relevant = relevant_assays(table, "qualifying")
+    could_qualify = (assayed & relevant[:, :, None]).max(axis=0) & part.names_changes
+    could_qualify |= assayed[0] & ~relevant.any(axis=0)[:, None]  # where nothing counts, the answer is none
 
     def count(chosen: Bools, among: Bools) -> pd.Series:
         altered = np.zeros_like(among)
@@ -56,6 +58,7 @@ def actionable_genes(cohort: Cohort, fetch: Fetch, *, own: bool = False) -> pd.D
             "assayed": could_qualify.sum(axis=1),
             "qualifying": count(tiers < Tier.ANOTHER_CHANGE, could_qualify),
             "approved_here": count(tiers == Tier.APPROVED, could_qualify),
+            "lower_bound": (relevant & ~assayed.any(axis=2)).any(axis=0),
             **{name: table.genes[name].to_numpy() for name in ("role", "in_2014_list")},
         }
     )

@@ -24,6 +24,24 @@ def _with_stratum(chances: Floats, n: int, first: int, second: int, log_factoria
 
 
 @kernel
+def _tested(cells: Ints, log_factorial: Floats) -> Floats:
+    """The `FIELDS`, from strata × 2 × 2 counts."""
+    sums, chances = np.zeros(5), np.ones(1)
+    above_least, agreeing, differing = 0, 0.0, 0.0
+    for table in cells:
+        n, both = table.sum(), table[1, 1]
+        if n:
+            n_first, n_second = both + table[1, 0], both + table[0, 1]
+            sums += np.array([n, n_first, n_second, both, n_first * n_second / n])
+            agreeing += both * table[0, 0] / n
+            differing += table[1, 0] * table[0, 1] / n
+            above_least += both - max(0, n_first + n_second - n)
+            chances = _with_stratum(chances, n, n_first, n_second, log_factorial)
+    p = chances[chances <= chances[above_least] * (1 + 1e-7)].sum()
+    return np.append(sums, np.array([agreeing / differing, min(1.0, p)]))
+
+
+@kernel
 def stratified_association(first: Labels, seconds: Labels, strata: Ints) -> Floats:
     """The `FIELDS` for each row of `seconds` and `strata`, which are tests × patients. A label of −1 is unknown.
 
@@ -36,16 +54,5 @@ def stratified_association(first: Labels, seconds: Labels, strata: Ints) -> Floa
         for patient in range(len(first)):
             if first[patient] >= 0 and seconds[test, patient] >= 0:
                 cells[strata[test, patient], first[patient], seconds[test, patient]] += 1
-        row, chances, above_least, agreeing, differing = results[test], np.ones(1), 0, 0.0, 0.0
-        for table in cells:
-            n, both = table.sum(), table[1, 1]
-            if n:
-                n_first, n_second = both + table[1, 0], both + table[0, 1]
-                row[:5] += np.array([n, n_first, n_second, both, n_first * n_second / n])
-                agreeing += both * table[0, 0] / n
-                differing += table[1, 0] * table[0, 1] / n
-                above_least += both - max(0, n_first + n_second - n)
-                chances = _with_stratum(chances, n, n_first, n_second, log_factorial)
-        row[5] = agreeing / differing
-        row[6] = min(1.0, chances[chances <= chances[above_least] * (1 + 1e-7)].sum())
+        results[test] = _tested(cells, log_factorial)
     return results
