@@ -1,6 +1,7 @@
 """A cohort's mutations, amplifications, deletions and fusions in one form, with who was assayed for each."""
 
 import re
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,7 +15,9 @@ from core.methods.protein_change import Change, parse_change
 from core.stats.arrays import Bools, Ints
 
 LOG2_RATIO_LIMIT = 1
-FEW_GENES = 8
+DIGITS = re.compile(r"\d{1,10}")
+# A page's panels all ask for one gene at once: the first reads it, and the others wait.
+_reading = threading.Lock()
 
 
 @lru_cache(maxsize=512)
@@ -28,9 +31,10 @@ def _first_seen(cohorts: tuple[Cohort, ...]) -> dict[str, Bools]:
     seen: set[str] = set()
     first = {}
     for cohort in cohorts:
-        first[cohort.name] = ~cohort.follow_up.index.isin(seen if cohort.manifest.tcga else ())
+        patients = cohort.follow_up.index.tolist()
+        first[cohort.name] = np.array([patient not in seen for patient in patients]) | (not cohort.manifest.tcga)
         if cohort.manifest.tcga and "mutations" in cohort.manifest.layers:
-            seen.update(cohort.layer("mutations").patients)
+            seen.update(cohort.layer("mutations").patients.tolist())
     return first
 
 
@@ -78,14 +82,12 @@ class Findings:
         return carries, vague & ~carries & any(rule.needs_position for rule in rules)
 
 
-def _whole_number(text: object) -> int:
+def _whole_number(text: str) -> int:
     """Exons are given as 19 or 19/28."""
-    return int(digits[0]) if (digits := re.search(r"\d{1,10}", str(text))) else 0
+    return int(digits[0]) if text and (digits := DIGITS.search(text)) else 0
 
 
 def _mutations(cohort: Cohort, genes: Sequence[str], calls: pd.DataFrame | None) -> tuple[Bools, list[Alteration]]:
-    if calls is None and len(genes) > FEW_GENES:
-        calls = cohort.calls()
     tables = map(gene_calls, [cohort] * len(genes), genes) if calls is None else [calls[calls["gene"].isin(genes)]]
     fields = ("gene", "patient", "variant_class", "protein_change", "start", "exon")
     found = [
@@ -120,7 +122,7 @@ def _fusions(fusions: pd.DataFrame, genes: Sequence[str]) -> list[Alteration]:
 
 
 def read_findings(cohort: Cohort, genes: Sequence[str], calls: pd.DataFrame | None = None) -> Findings:
-    """`calls` saves reading all of the cohort's calls again."""
+    """For many genes, pass all of the cohort's `calls`: that is quicker than reading each gene's."""
     everyone, alterations = cohort.follow_up.index, []
     assayed = np.zeros((len(ASSAYS), len(genes), len(everyone)), dtype=bool)
     if "mutations" in cohort.manifest.layers:
@@ -142,5 +144,10 @@ def gene_calls(cohort: Cohort, gene: str) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=256)
-def gene_findings(cohort: Cohort, gene: str) -> Findings:
+def _gene_findings(cohort: Cohort, gene: str) -> Findings:
     return read_findings(cohort, [gene])
+
+
+def gene_findings(cohort: Cohort, gene: str) -> Findings:
+    with _reading:
+        return _gene_findings(cohort, gene)

@@ -87,7 +87,7 @@ def _summary(cohort: Cohort) -> pd.DataFrame:
 
 def _variants(cohort: Cohort) -> pd.DataFrame:
     judged(cohort, stored)
-    return variant_rows([read_findings(cohort, list(_table(cohort).genes.index))], _table(cohort))
+    return variant_rows([read_findings(cohort, list(_table(cohort).genes.index), cohort.calls())], _table(cohort))
 
 
 def _therapies(cohort: Cohort) -> pd.DataFrame:

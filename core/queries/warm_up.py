@@ -1,11 +1,13 @@
 """Load the tables and compiled kernels that a first click would otherwise wait for."""
 
+import gc
 import time
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from core.atlas.actionable import actionable_table
 from core.atlas.alterations import gene_findings
 from core.atlas.gene_sets import gene_sets
 from core.atlas.genes import gene_table
@@ -31,6 +33,7 @@ def load_shared_tables(store: Store) -> None:
     gene_table()
     gene_sets(store)
     protein_domains()
+    actionable_table(store).entries("TP53")
 
 
 def warm_up(store: Store) -> None:
@@ -43,6 +46,8 @@ def warm_up(store: Store) -> None:
     compare_tissues(pd.Series(values), pd.Series(values[::-1]))
     co_occurrence(values.round(), values[None].round(), np.full(40, 2), np.zeros(40, np.int64))
     for cohort in store.cohorts():
-        gene_findings(cohort, "TP53")
-        with suppress(AnalysisError):
+        with suppress(AnalysisError, OSError):  # not computed yet, or just removed
+            cohort.patients(cohort.endpoint())
+            gene_findings(cohort, "TP53")
             judged(cohort, stored)
+    gc.freeze()  # or each full collection walks these tables, and stalls a click
