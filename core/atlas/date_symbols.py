@@ -3,7 +3,9 @@
 import re
 from datetime import date, timedelta
 
-MONTH_SPELLINGS = {3: ("MARCH", "MARC"), 9: ("SEPT", "SEP"), 10: ("OCT",), 11: ("NOV",), 12: ("DEC",), 2: ("FEB",)}
+# What HGNC renamed the symbols of each month to, and aliases that people still write.
+RENAMED: dict[int, tuple[str, ...]] = {3: ("MARCHF", "MTARC"), 9: ("SEPTIN",), 12: ("DELEC",)}
+ALIASES: dict[int, tuple[str, ...]] = {2: ("FEB",), 9: ("SEP",), 10: ("OCT",), 11: ("NOV",), 12: ("DEC",)}
 MONTH_NAMES = {"feb": 2, "mar": 3, "mrz": 3, "mär": 3, "sep": 9, "oct": 10, "okt": 10, "nov": 11, "dec": 12, "dez": 12}
 MONTH = rf"(?P<month>{'|'.join(MONTH_NAMES)})[a-z]*\.?"
 WORDED = (rf"(?P<day>\d\d?)[-. /]+{MONTH}([- /]\d+)?", rf"{MONTH}[- /](?P<day>\d\d?)")
@@ -37,6 +39,6 @@ def is_date(cell: str) -> bool:
     return bool(_months_and_numbers(cell.strip()))
 
 
-def symbols_behind(cell: str) -> list[str]:
+def symbols_behind(cell: str, stems: dict[int, tuple[str, ...]]) -> list[str]:
     found = _months_and_numbers(cell.strip())
-    return [f"{stem}{number}" for month, number in found for stem in MONTH_SPELLINGS.get(month, ())]
+    return [f"{stem}{number}" for month, number in found for stem in stems.get(month, ())]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from core.atlas.date_symbols import symbols_behind
+from core.atlas.date_symbols import ALIASES, RENAMED, symbols_behind
 from core.atlas.reference import REFERENCE, reference_table
 from core.atlas.store import Store
 
@@ -114,7 +114,10 @@ class GeneTable:
 
     def behind_date(self, cell: str) -> list[str]:
         """The genes whose symbols a spreadsheet would turn into this date."""
-        return sorted({gene for symbol in symbols_behind(cell) for gene in self.by_alias.get(symbol, [])})
+        renamed = set(symbols_behind(cell, RENAMED)) & self.genes.keys()
+        return sorted(
+            renamed or {gene for name in symbols_behind(cell, ALIASES) for gene in self.by_alias.get(name, [])}
+        )
 
     def resolve(self, name: str) -> str:
         """The approved symbol, or where there is not exactly one, the name itself in capitals."""
