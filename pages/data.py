@@ -32,14 +32,12 @@ def header(view: View) -> tuple[str, Content]:
 
 def downloads(view: View) -> Body:
     codes = list(tcga_cancers())
-    whole, one = (
-        sum(found.megabytes for found in tcga_sources(chosen, methylation=False)) for chosen in (codes, codes[:1])
-    )
+    whole = sum(found.megabytes for found in tcga_sources(codes, methylation=False))
     methylation = size_words(sum(source(role).megabytes for role in METHYLATION_ROLES))
     words = (
         "Survival and clinical data, expression with normals, mutations, copy number, chromosome arms, protein, miRNA "
-        f"and immune cells, from the GDC and UCSC Xena. That is about {size_words(whole)} to fetch, and 6 GB on the "
-        f"disk. Most files hold every cancer, so one cohort alone is still about {size_words(one)}."
+        f"and immune cells, from the GDC and UCSC Xena. That is about {size_words(whole)} to fetch, and 7 GB on the "
+        "disk. Most files hold every cancer, so one cohort alone is nearly as much to fetch."
     )
     tcga = forms.form(
         "download",

@@ -35,7 +35,7 @@ def begin(store: Store, form: Form) -> Reply:
 
 
 def choose(store: Store, form: Form) -> Reply:
-    upload, values = _upload(store, form), form.getlist("value")
+    upload, values = _upload(store, form), form.getlist(form.get("setting", ""))
     decisions = preview.decisions if (preview := upload.last_preview) else []
     decision = next((found for found in decisions if json.dumps(found.setting) == form.get("setting")), None)
     if decision is None or not set(values) <= set(decision.options):

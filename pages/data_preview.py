@@ -51,12 +51,13 @@ def _is_open(decision: Decision) -> bool:
 def _control(upload: Upload, decision: Decision, *, flagged: bool) -> Content:
     worded = decision.setting[0] in ("files", "units")
     options = {option: option.replace("_", " ") if worded else option for option in decision.options}
+    name = json.dumps(decision.setting)
     if isinstance(decision.chosen, list):
-        field = forms.ticks(decision.title, "value", options, decision.chosen)
+        field = forms.ticks(decision.title, name, options, decision.chosen)
     else:
-        field = forms.menu(decision.title, "value", options, decision.chosen)
+        field = forms.menu(decision.title, name, options, decision.chosen)
     kind = "open" * (flagged and _is_open(decision))
-    return forms.form("choose", field, at_once=True, kind=kind, upload=upload.key, setting=json.dumps(decision.setting))
+    return forms.form("choose", field, at_once=True, kind=kind, upload=upload.key, setting=name)
 
 
 def _section(decision: Decision) -> tuple[int, str]:
@@ -96,7 +97,7 @@ def _confirmation(upload: Upload, preview: Preview, cohort: Cohort) -> Content:
         forms.text_field("Short name", "name", name, hint="MY_COHORT", required=True, kept_for=upload.key),
         forms.text_field("Title", "title", title, kept_for=upload.key),
         forms.text_field(
-            "Cancer", "cancer", "" if cancer == name else cancer, hint="a TCGA code, such as LUAD", kept_for=upload.key
+            "Cancer", "cancer", "" if cancer == name else cancer, hint="such as LUAD", kept_for=upload.key
         ),
         forms.text_field(
             "Time zero is", "origin", manifest.time_origin, hint="diagnosis, surgery, …", kept_for=upload.key

@@ -56,6 +56,36 @@ def test_a_public_server_hides_imported_cohorts(store, lab_folder):
     assert visitor.get(NUMBERS.replace("LAB", "OPEN"), headers={"Host": "example.test"}).status_code == 200
 
 
+def test_only_the_owners_page_changes_the_store(store, lab_folder):
+    import_folder(store, lab_folder, origin="starter")
+    owner, public = (create_app(Store(store.home, public)).server.test_client() for public in (False, True))
+    page, removal = {"X-Prognomap": "1"}, {"path": "/actions/remove", "data": {"cohort": "LAB"}}
+    key = owner.post("/actions/begin", headers=page).json["upload"]
+    for client, headers in ((owner, {}), (owner, {**page, "Origin": "http://example.test"}), (public, page)):
+        assert client.post(**removal, headers=headers).status_code == 403
+        assert client.put(f"/uploads/{key}?name=a&offset=0&size=0", headers=headers).status_code == 403
+    assert "public Prognomap" in public.get(f"/export/data-add.csv?upload={key}").text
+    assert store.find("LAB")
+    assert owner.post(**removal, headers=page).status_code == 200 and not store.find("LAB")
+
+
+def test_an_upload_stays_in_its_folder_and_is_whole_or_absent(store):
+    client, page = create_app(store).server.test_client(), {"X-Prognomap": "1"}
+    key = client.post("/actions/begin", headers=page).json["upload"]
+
+    def put(name, offset, size, data, key=key):
+        query = {"name": name, "offset": offset, "size": size}
+        return client.put(f"/uploads/{key}", query_string=query, data=data, headers=page).json.get("problem")
+
+    assert put("../../x.tsv", 0, 4, b"ab") is None and not list(store.home.glob("uploads/*/files/*"))
+    assert "went missing" in put("../../x.tsv", 3, 4, b"d")
+    assert put("../../x.tsv", 2, 4, b"cd") is None
+    assert [(path.parent.name, path.read_bytes()) for path in store.home.parent.rglob("x.tsv")] == [("files", b"abcd")]
+    assert "no usable name" in put("..", 0, 1, b"a")
+    assert "The limit is" in put("big.tsv", 0, 10**11, b"a")
+    assert "no longer here" in put("x.tsv", 0, 1, b"a", key="0" * 24)
+
+
 def test_the_pdf_converter_reads_no_files(client, tmp_path):
     Image.new("RGB", (4, 4)).save(picture := tmp_path / "private.png")
     (words := tmp_path / "private.txt").write_text("confidential")

@@ -15,6 +15,8 @@ from core.stats.parallel import Progress
 
 REPORT_SECONDS = 0.3
 MAX_NOTES = 500
+# Counts the jobs that were ever queued, so that an idle lane need not read the others' backlog.
+ARRIVALS = ""
 
 Lane = Literal["quick", "slow", "import", "download"]
 
@@ -49,9 +51,10 @@ class Job:
 class JobQueue:
     def __init__(self, folder: Path) -> None:
         self._jobs = Cache(private_folder(folder), disk=JSONDisk, eviction_policy="none")
+        self._idle_at: dict[Lane, int] = {}
 
     def get(self, key: str) -> Job | None:
-        fields = self._jobs.get(key)
+        fields = key != ARRIVALS and self._jobs.get(key)
         return Job(**fields) if fields else None
 
     def all(self) -> list[Job]:
@@ -59,7 +62,10 @@ class JobQueue:
 
     def put(self, job: Job) -> Job:
         """Any job under the same key is cancelled."""
-        self._jobs[job.key] = asdict(job)
+        with self._jobs.transact():
+            self._jobs[job.key] = asdict(job)
+            if job.fraction is None:
+                self._jobs[ARRIVALS] = self._jobs.get(ARRIVALS, 0) + 1
         return job
 
     def submit(self, job: Job) -> Job:
@@ -70,7 +76,10 @@ class JobQueue:
             return self.put(replace(queued, awaited=True)) if job.awaited and not queued.awaited else queued
 
     def claim(self, lane: Lane) -> Job | None:
+        if self._idle_at.get(lane) == (arrivals := self._jobs.get(ARRIVALS, 0)):
+            return None
         if not (waiting := [job for job in self.all() if job.lane == lane and job.fraction is None]):
+            self._idle_at[lane] = arrivals
             return None
         return self.update(min(waiting, key=lambda job: (not job.awaited, job.queued_at)), fraction=0.0)
 

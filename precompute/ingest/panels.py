@@ -66,7 +66,7 @@ def _key(sample: str) -> str:
 def _panel_lists(sources: Sources) -> dict[str, set[str]]:
     def name_of(path: Path) -> str:
         stated = None if ".xlsx" in path.name.lower() else read_fields(path).get("stable_id")
-        return (stated or path.name.partition(".")[0]).upper()
+        return (stated or re.sub(r"^panel[_ -]|(\.[a-z]+2?)+$", "", path.name.lower())).upper()
 
     headings = (*GENE_HEADINGS, "panel")
     return {name_of(path): {name.upper() for name in read_names(path, headings)} for path in sources.all("panel")}

@@ -37,7 +37,7 @@ class Report:
 
     def note(self, source: str, names: Iterable[str], what: str, *, shown: int = 4) -> None:
         if listed := sorted(names):
-            self.understood.append(f"{source}: {len(listed):,} {what} ({examples(listed, shown)})")
+            self.understood.append(f"{source}, {what}: {len(listed):,} ({examples(listed, shown)})")
             self._list(self.understood[-1], listed, shown)
 
     def _list(self, line: str, names: list[str], shown: int) -> None:

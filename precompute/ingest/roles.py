@@ -41,7 +41,7 @@ def named_role(path: Path) -> str | None:
     """The role that a file is named after, as in clinical.tsv."""
     match = TABLE_NAME.fullmatch(path.name)
     role = key_of(match[1] or match[6]) if match else ""
-    return role if role in ROLES else None
+    return role if role in ROLES else "panel" if role.startswith("panel_") else None
 
 
 def _is_matrix(head: Head) -> bool:

@@ -122,7 +122,9 @@ def _roles(files: list[Path], study: Study | None, config: Config, *, standard: 
 def _require_one_each(by_role: dict[str, list[Path]], shown: Sequence[Path]) -> None:
     for role, paths in by_role.items():
         names = [path.name for path in paths]
-        if len(paths) > 1 and (role not in REPEATABLE or sum(named_role(path) == role for path in paths) > 1):
+        if len(paths) > 1 and (
+            role not in REPEATABLE or (role == "clinical" and sum(named_role(path) == role for path in paths) > 1)
+        ):
             raise QuestionError(
                 f"Both {names[0]} and {names[1]} look like the {role.replace('_', ' ')} file. Keep one.",
                 f'Or put  [files]  "{names[1]}" = "{NONE}"  in cohort.toml.',

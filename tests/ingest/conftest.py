@@ -20,19 +20,36 @@ def matrix_frame(features, samples=PATIENTS, seed=0):
     return pd.DataFrame(values, index=pd.Index(features, name="gene"), columns=samples).reset_index()
 
 
+def stored(cohort, name):
+    layer = cohort.layer(name)
+    return pd.DataFrame(layer.values, index=layer.features["feature"], columns=layer.patients)
+
+
 @pytest.fixture
-def load(store, tmp_path):
-    """Import frames (saved as TSV), text or bytes. A name without a dot gets .tsv."""
+def load_only(store, tmp_path):
+    """Import a folder of frames (saved as TSV), text or bytes."""
     numbers = itertools.count()
 
     def load_files(files, **options):
-        (folder := tmp_path / f"C{next(numbers)}").mkdir()
-        has_clinical = any(name.lower().startswith("clinical") for name in files)
-        for name, content in {**({} if has_clinical else {"clinical": clinical_frame()}), **files}.items():
+        folder = tmp_path / f"C{next(numbers)}"
+        for name, content in files.items():
             content = content.to_csv(sep="\t", index=False) if isinstance(content, pd.DataFrame) else content
-            (folder / (name if "." in name else f"{name}.tsv")).write_bytes(
-                content.encode() if isinstance(content, str) else content
-            )
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return import_folder(store, folder, **options)
+
+    return load_files
+
+
+@pytest.fixture
+def load(load_only):
+    """Adds a clinical table if there is none. A name without a dot gets .tsv."""
+
+    def load_files(files, **options):
+        has_clinical = any(name.lower().startswith("clinical") for name in files)
+        files = {**({} if has_clinical else {"clinical": clinical_frame()}), **files}
+        return load_only(
+            {name if "." in name else f"{name}.tsv": content for name, content in files.items()}, **options
+        )
 
     return load_files

@@ -4,14 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from core.errors import InputError
-from tests.ingest.conftest import PATIENTS, clinical_frame, matrix_frame
+from tests.ingest.conftest import PATIENTS, clinical_frame, matrix_frame, stored
 
 BARCODES = [f"TCGA-AA-{number:04d}" for number in range(30)]
-
-
-def stored(cohort, name):
-    layer = cohort.layer(name)
-    return pd.DataFrame(layer.values, index=layer.features["feature"], columns=layer.patients)
 
 
 def test_every_kind_of_id_becomes_one_symbol(load):
