@@ -10,14 +10,15 @@ from components import theme
 from core.queries.mutations import Spectrum
 
 DOMAIN_COLOURS = ("#a6d3ef", "#f5d58c", "#e3b9d1", "#9fdcc8", "#d8d2f0", "#f3ee9b")
-N_LABELS = 6
+N_LABELS, LABEL_CHARACTERS = 6, 18
 CHARACTERS_ACROSS = 100
 
 
 def _site_name(changes: list[str]) -> str:
     """The commonest changes, as in R273H/C/L."""
     first, *others = sorted(set(changes), key=lambda change: (-changes.count(change), change))[:3]
-    return "/".join([first, *(re.sub(r"^\D+\d+_?", "", change) for change in others)])
+    name = "/".join([first, *(re.sub(r"^\D+\d+_?", "", change) for change in others)])
+    return name if len(name) <= LABEL_CHARACTERS or not others else f"{first} etc."
 
 
 def _sites(calls: pd.DataFrame) -> pd.DataFrame:
@@ -35,7 +36,8 @@ def _hotspot_labels(sites: pd.DataFrame, length: float, top: float, axis: str) -
     placed: list[dict[Any, Any]] = []
     for site in sites[sites["patients"] > 2].to_dict("records"):
         apart = (
-            abs(site["residue"] - o["residue"]) > 0.16 * length or o["patients"] - site["patients"] > 0.1 * top
+            abs(site["residue"] - o["residue"]) / length * CHARACTERS_ACROSS > len(site["changes"] + o["changes"]) / 2
+            or o["patients"] - site["patients"] > 0.14 * top
             for o in placed
         )
         if len(placed) < N_LABELS and all(apart):

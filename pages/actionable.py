@@ -9,7 +9,6 @@ from components.bar_figure import Series, bar_figure
 from components.tables import Column, Row, count_column, paged_table, table, text_column
 from components.text import Content, term
 from core.atlas.actionable import actionable_table, has_own_panel
-from core.atlas.diseases import is_known
 from core.errors import AnalysisError
 from core.queries.basket import CHANCE, DEFAULT_ENROLMENT, parse_criteria, plan_basket
 from core.queries.landscape import TIER_FIELDS, tier_counts
@@ -26,6 +25,7 @@ from pages.actionable_controls import (
     landscape_of,
     left_out_words,
     table_of,
+    unknown_cancer_words,
 )
 from pages.actionable_landscape import COHORT_COLUMN, exhibit_of, total_last
 from pages.panel import Body, Page, Panel
@@ -78,12 +78,11 @@ def answer(view: View) -> Body:
     counted, where = found.selection.counted, numbers.few([c.name for c in found.cohorts], "cohort")
     share = approved + other + elsewhere + unlisted * (not found.selection.needs_changes)
     what = ["a ", term("qualifying"), " alteration"] if counted == "qualifying" else [COUNTED[counted][1]]
-    unknown = [cohort.name for cohort in found.cohorts if not is_known(cohort.manifest.cancer)]
     remarks = (
         gaps_words(found),
         UNTREATED * any(cohort.manifest.tcga for cohort in found.cohorts),
         left_out_words(found),
-        f"The cancer type of {numbers.listed(unknown)} is not known here: set “cancer” in cohort.toml." * bool(unknown),
+        unknown_cancer_words(found.table, found.cohorts),
     )
     first: list[Content] = [
         f"Of {n:,} sequenced patients in {where}, at least ",
@@ -156,7 +155,7 @@ def basket(view: View) -> Body:
     rows = total_last(rows.sort_values("share", ascending=False, kind="stable"))
     drawn = rows[rows["screened"] > 0]
     bare = f" A gene by itself means {COUNTED[found.selection.counted][1]}." * any(c.rule is None for c in criteria)
-    gaps = f" Not assayed: {total['not_assayed']}, so this is a lower bound." * bool(total["not_assayed"])
+    gaps = f" Not assayed: {total['not_assayed']}, so the share is a lower bound." * bool(total["not_assayed"])
     screening = f" To enrol {enrolment:,} from this mix of cancers, screen {_to_screen(total)}." * bool(
         total["eligible"]
     )

@@ -1,11 +1,13 @@
 """What the actionable pages' addresses choose, and the words that say what was counted."""
 
+from collections.abc import Sequence
 from typing import cast
 
 from components import controls, numbers
 from components.text import Content
 from core.atlas.actionable import ActionableTable, actionable_table, has_own_panel
 from core.atlas.alterations import is_approximate
+from core.atlas.cohort import Cohort
 from core.queries.fetching import queued
 from core.queries.selection import Counted, GeneList, Landscape, Selection, landscape
 from core.recipes.alterations import HYPERMUTATED
@@ -93,3 +95,9 @@ def gaps_words(found: Landscape) -> str:
 def left_out_words(found: Landscape) -> str:
     reasons = [f"{numbers.listed(names)} ({reason})" for reason, names in found.left_out.items()]
     return f"Left out: {'; '.join(reasons)}." * bool(reasons)
+
+
+def unknown_cancer_words(table: ActionableTable, cohorts: Sequence[Cohort]) -> str:
+    names = [cohort.name for cohort in cohorts if not table.knows(cohort.manifest.cancer)]
+    words = "is not known, so nothing counts as a match there: set “cancer” in cohort.toml and import it again."
+    return f"The cancer type of {numbers.listed(names)} {words}" * bool(names)

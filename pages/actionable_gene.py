@@ -8,6 +8,7 @@ from components.actionable_view import ENTRY_COLUMNS, EVIDENCE_COLUMNS, links_ou
 from components.tables import paged_table, text_column
 from components.text import Content, joined, link, notice
 from core.atlas.actionable import gene_rule
+from core.atlas.alterations import is_approximate
 from core.atlas.evidence import evidence_path
 from core.atlas.genes import gene_table
 from core.errors import AnalysisError
@@ -17,7 +18,7 @@ from core.queries.mutations import carriers_by_cohort
 from core.queries.search import matching_rows
 from core.queries.therapies import ANOTHER_CHANGE, THIS_VARIANT, evidence_rows, therapy_rows
 from pages import actionable_spectrum, actionable_survival
-from pages.actionable_controls import panel_control, table_of
+from pages.actionable_controls import APPROXIMATE, panel_control, table_of, unknown_cancer_words
 from pages.gene_biology import gene_of
 from pages.panel import Body, Page, Panel
 from pages.view import View, find_control, table_params
@@ -58,7 +59,9 @@ def _variant(view: View) -> Rule | None:
 
 
 def _cancer(view: View) -> str:
-    return view.store.cohort(name).manifest.cancer if (name := view.get("cohort")) else ""
+    """Empty for a cancer type that no table names: nothing can then be called this cancer's, or another's."""
+    cancer = view.store.cohort(name).manifest.cancer if (name := view.get("cohort")) else ""
+    return cancer * table_of(view).knows(cancer)
 
 
 def answer_controls(view: View) -> list[Content]:
@@ -101,9 +104,9 @@ def _approval_words(rows: pd.DataFrame, variant: Rule | None, cancer: str) -> st
     names = dict.fromkeys(split_phrases(", ".join(approved["approved_in"])))
     where = numbers.listed([name for name in names if not (name.startswith("not ") and name[4:] in names)])
     if not cancer:
-        return f"Therapy is approved for {some} in {where}."
+        return f"The table lists an approved therapy for {some} in {where}."
     if approved["tier"].str.contains("approved").any():
-        return f"Therapy is approved for {some} in this cancer."
+        return f"The table lists an approved therapy for {some} in this cancer."
     return f"The table lists no approved therapy for {named} in this cancer, only in {where}."
 
 
@@ -122,7 +125,13 @@ def answer(view: View) -> Body:
     others = {rule.kind.lower() or "fusion" for rule in table_of(view).rules(gene) if rule.assay != "mutations"}
     rules = [variant] if variant else [gene_rule(gene, text) for text in ("mutation", *sorted(others))]
     sentences = [*(_frequency_words(view, gene, rule) for rule in rules), _standing(view, gene, variant)]
-    return Body(lead=[html.P(words, className="answer") for words in sentences])
+    remarks = (
+        "The table is model-labelled; its rows are below." * (not table_of(view).own),
+        f"{APPROXIMATE}." * (any(rule.kind for rule in rules) and any(map(is_approximate, view.cohorts))),
+        unknown_cancer_words(table_of(view), [view.store.cohort(name)] if (name := view.get("cohort")) else []),
+    )
+    lead = [html.P(words, className="answer") for words in sentences]
+    return Body(lead=[*lead, html.P(" ".join(filter(None, remarks)), className="small-print")])
 
 
 def therapies(view: View) -> Body:

@@ -1,5 +1,6 @@
 """The cancer page's panels of mutations: the oncoprint, actionable genes, substitutions and burden."""
 
+import math
 import re
 from typing import cast
 
@@ -15,6 +16,7 @@ from components.tables import Column, count_column, paged_table
 from components.text import Content, address, link, term
 from core.atlas.actionable import actionable_table
 from core.atlas.alterations import is_approximate
+from core.atlas.layers import endpoint_title
 from core.errors import AnalysisError
 from core.methods.substitutions import CLASSES, transition_ratio
 from core.queries.cohort_spectrum import (
@@ -26,7 +28,7 @@ from core.queries.cohort_spectrum import (
     top_genes,
 )
 from core.queries.cohort_tables import actionable_genes
-from core.queries.curves import covariate_title
+from core.queries.curves import Curves, covariate_title
 from core.queries.fetching import queued
 from core.queries.search import find_gene, matching_rows
 from core.queries.selection import judged
@@ -134,6 +136,17 @@ def burden_controls(view: View) -> list[Content]:
     return selection_controls(view, cohort, with_cutoff=True)
 
 
+def _burden_words(found: Curves) -> list[Content]:
+    effect, endpoint = found.continuous, endpoint_title(found.endpoint)
+    if effect is None or math.isnan(effect.p):
+        return ["The effect of burden is not estimable."]
+    evidence = [" (", term("p"), f" = {numbers.probability(effect.p)})."]
+    if effect.p >= 0.05:
+        return [f"Mutation burden shows no clear link with {endpoint}", *evidence]
+    word = "worse" if effect.hr > 1 else "better"
+    return ["A higher mutation burden goes with ", html.Strong(word, className=word), f" {endpoint}", *evidence]
+
+
 def burden(view: View) -> Body:
     options = view.curve_options
     found = burden_curves(view.store.cohort(view.subject), options, queued)
@@ -142,6 +155,7 @@ def burden(view: View) -> Body:
         "count plus one."
     )
     return Body(
+        lead=html.P(_burden_words(found), className="answer"),
         exhibit=curves_exhibit(found, "Mutation burden", view.unit, measured=measured, exploratory=options.exploratory),
         aside=facts_list(
             groups_fact(found, ", in mutations a megabase"), then=effect_facts(found, view.unit) + cohort_facts(found)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from core.atlas.diseases import covers
+from core.atlas.diseases import covers, is_known
 from core.atlas.files import cached_checksum, fingerprint
 from core.atlas.reference import REFERENCE, reference_table
 from core.atlas.store import Store
@@ -132,6 +132,10 @@ class ActionableTable:
     def rules(self, gene: str, reason: str = "") -> list[Rule]:
         chosen = (entry for entry in self.entries(gene) if not reason or reason in entry.reasons)
         return list(dict.fromkeys(rule for entry in chosen for rule in entry.rules))
+
+    def knows(self, cancer: str) -> bool:
+        entries = (entry for entries in self._entries.values() for entry in entries)
+        return is_known(cancer) or any(entry.tier(cancer) < Tier.ANOTHER_CANCER for entry in entries)
 
     def matching(self, found: Alteration) -> list[Entry]:
         return [entry for entry in self.entries(found.gene) if entry.matches(found)]

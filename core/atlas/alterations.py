@@ -87,13 +87,18 @@ def _whole_number(text: str) -> int:
     return int(digits[0]) if text and (digits := DIGITS.search(text)) else 0
 
 
-def _mutations(cohort: Cohort, genes: Sequence[str], calls: pd.DataFrame | None) -> tuple[Bools, list[Alteration]]:
-    tables = map(gene_calls, [cohort] * len(genes), genes) if calls is None else [calls[calls["gene"].isin(genes)]]
-    fields = ("gene", "patient", "variant_class", "protein_change", "start", "exon")
+def _calls(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
+    if len(genes) == 1:
+        return gene_calls(cohort, genes[0])
+    return pd.read_parquet(cohort.folder / "mutations.calls.parquet", filters=[("gene", "in", list(genes))])
+
+
+def _mutations(cohort: Cohort, genes: Sequence[str]) -> tuple[Bools, list[Alteration]]:
+    calls, fields = _calls(cohort, genes), ("gene", "patient", "variant_class", "protein_change", "start", "exon")
+    columns = (calls[name].tolist() if name in calls else [""] * len(calls) for name in fields)
     found = [
         Alteration(gene, patient, kind, parse_change(change), _whole_number(start), _whole_number(exon))
-        for table in tables
-        for gene, patient, kind, change, start, exon in zip(*(table[name].tolist() for name in fields), strict=True)
+        for gene, patient, kind, change, start, exon in zip(*columns, strict=True)
     ]
     return ~np.isnan(cohort.mutated(genes).to_numpy()), found
 
@@ -121,12 +126,11 @@ def _fusions(fusions: pd.DataFrame, genes: Sequence[str]) -> list[Alteration]:
     ]
 
 
-def read_findings(cohort: Cohort, genes: Sequence[str], calls: pd.DataFrame | None = None) -> Findings:
-    """For many genes, pass all of the cohort's `calls`: that is quicker than reading each gene's."""
+def read_findings(cohort: Cohort, genes: Sequence[str]) -> Findings:
     everyone, alterations = cohort.follow_up.index, []
     assayed = np.zeros((len(ASSAYS), len(genes), len(everyone)), dtype=bool)
     if "mutations" in cohort.manifest.layers:
-        assayed[0][:, layer_columns(cohort, "mutations")], found = _mutations(cohort, genes, calls)
+        assayed[0][:, layer_columns(cohort, "mutations")], found = _mutations(cohort, genes)
         alterations += found
     if "copy_number" in cohort.manifest.layers:
         assayed[1][:, layer_columns(cohort, "copy_number")], found = _copy_number(cohort, genes)

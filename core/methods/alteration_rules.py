@@ -100,10 +100,10 @@ class Rule:
             )
         if self.names:
             return change.name in self.names
-        if self.span and found.kind == "Splice site" and self.effects == EFFECTS["skipping"]:
+        # A residue cannot tell this exon's splice site from its neighbour's, but a position can.
+        if self.effects == EFFECTS["skipping"] and found.position and self.span and self.span.positions:
             near = (a - BASES_BEFORE_EXON <= found.position <= b + BASES_AFTER_EXON for a, b in self.span.positions)
-            if any(near):
-                return True
+            return found.kind == "Splice site" and any(near)
         if (self.effects and found.effect not in self.effects) or (self.sites and change.site not in self.sites):
             return False
         if self.span is None:
@@ -155,6 +155,8 @@ def _variant_rule(text: str, numberings: Sequence[set[str]]) -> Rule | None:
     """Also several changes of a residue, as in V600E/K, and any of them, as in V600 or G719X."""
     first, *others = text.split("/")
     change = parse_change(re.sub(r"(?<=\d)[xX]$", "", first))
+    if change.site[:1] in ("B", "J", "O", "Z"):  # no amino acid
+        return None
     sites = next((same for same in numberings if change.site in same), {change.site})
     if change.name == change.site and re.fullmatch(r"[A-Z]\d+", change.site) and not others:
         return Rule(change.site, effects=EFFECTS["missense"], sites=frozenset(sites))

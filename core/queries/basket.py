@@ -1,7 +1,9 @@
 """The basket-trial planner: who would be eligible in each cancer, and how many to screen."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -132,7 +134,7 @@ def plan_basket(found: Landscape, criteria: list[Criterion], enrolment: int) -> 
                     lacking.setdefault(assay.replace("_", " "), []).append(criterion.gene)
         marks.append({"screened": screened, "eligible": eligible & screened})
     rows = found.tally(marks)
-    gaps[TOTAL] = {f"{assay} in some cohorts": [] for lacking in gaps.values() for assay in lacking}
+    gaps[TOTAL] = {f"{assay} in {n} of {len(gaps)} cohorts": [] for assay, n in Counter(chain(*gaps.values())).items()}
     n, hits = rows["screened"].to_numpy(float), rows["eligible"].to_numpy(float)
     share, (low, high) = hits / np.where(n > 0, n, np.nan), exact_interval(hits, n)
     to_screen = {

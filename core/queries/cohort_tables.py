@@ -24,7 +24,7 @@ from core.queries.therapies import evidence_rows
 from core.stats.arrays import Bools
 
 N_LEADING_GENES = 20
-CONTRASTS: tuple[Kind, ...] = ("mutated", "hotspot", "truncating")
+CONTRASTS: tuple[Kind, ...] = ("mutated", "truncating", "hotspot")
 
 
 def _table(cohort: Cohort, *, own: bool = False) -> ActionableTable:
@@ -87,7 +87,7 @@ def _summary(cohort: Cohort) -> pd.DataFrame:
 
 def _variants(cohort: Cohort) -> pd.DataFrame:
     judged(cohort, stored)
-    return variant_rows([read_findings(cohort, list(_table(cohort).genes.index), cohort.calls())], _table(cohort))
+    return variant_rows([read_findings(cohort, list(_table(cohort).genes.index))], _table(cohort))
 
 
 def _therapies(cohort: Cohort) -> pd.DataFrame:
@@ -112,12 +112,9 @@ def _for_leading_genes(cohort: Cohort, rows_of: Callable[[str], pd.DataFrame]) -
 
 def _survival(cohort: Cohort, endpoint: str) -> pd.DataFrame:
     def rows_of(gene: str) -> pd.DataFrame:
-        rows = []
-        for kind in CONTRASTS:
-            with suppress(AnalysisError):  # no hotspot
-                contrast = contrast_of(Store(cohort.home).cohorts(), _table(cohort), gene, kind)
-                rows += contrast_rows([cohort], contrast, endpoint)[COLUMNS].to_dict("records")
-        return pd.DataFrame(rows)
+        named = any(rule.is_hotspot for rule in _table(cohort).rules(gene))
+        contrasts = (contrast_of([cohort], _table(cohort), gene, kind) for kind in CONTRASTS[: 2 + named])
+        return pd.concat([contrast_rows([cohort], one, endpoint)[COLUMNS] for one in contrasts])
 
     return _for_leading_genes(cohort, rows_of)
 

@@ -84,7 +84,7 @@ class Alterations(Recipe):
 
     def compute(self, progress: Progress) -> Contents:
         calls = self.cohort.calls()
-        findings = read_findings(self.cohort, list(self.table.genes.index), calls)
+        findings = read_findings(self.cohort, list(self.table.genes.index))
         judged = [_judged(found, self.table, self.cohort.manifest.cancer) for found in findings.alterations]
         patients = _patients(self.cohort, calls)
         return {

@@ -14,6 +14,7 @@ from core.atlas.genes import gene_table
 from core.atlas.store import Store
 from core.errors import AnalysisError, InputError
 from core.methods.alteration_rules import split_phrases
+from precompute.ingest.heads import table_blocks
 from precompute.ingest.report import examples
 from precompute.ingest.table import Table, read_table
 
@@ -107,17 +108,19 @@ def add_evidence(store: Store, path: Path) -> str:
     )
 
 
-def _panel_rows(path: Path) -> pd.DataFrame:
+def _panel_rows(path: Path) -> tuple[pd.DataFrame, list[str]]:
+    """From a table or just a list of genes; and the headings that were not understood."""
+    names = re.findall(r'[^\s,;"]+', "".join(table_blocks(path)))
+    if names and all(map(gene_table().candidates, names)):
+        return pd.DataFrame({"gene": names}).reindex(columns=list(PANEL_HEADINGS), fill_value=""), []
     table = read_table(path)
-    if table.find(*PANEL_HEADINGS["gene"]) is not None:
-        rows = _columns(table, PANEL_HEADINGS)
-        return rows[(rows != "").any(axis=1)]
-    listed = [*table.header, *table.text(0)] if len(table.header) == 1 else []
-    if not listed or not gene_table().candidates(listed[0]):
+    if table.find(*PANEL_HEADINGS["gene"]) is None:
+        unknown = examples((name for name in names if not gene_table().candidates(name)), 3)
         raise InputError(
-            f"{path.name} has no gene column. Head it “gene”; its columns are {examples(table.header, 12)}."
+            f"{path.name} has no gene column, and is not just a list of genes ({unknown}). Head it “gene”."
         )
-    return pd.DataFrame({"gene": listed}).reindex(columns=list(PANEL_HEADINGS), fill_value="")
+    rows, used = _columns(table, PANEL_HEADINGS), {table.find(*names) for names in PANEL_HEADINGS.values()}
+    return rows[(rows != "").any(axis=1)], [name for column, name in enumerate(table.header) if column not in used]
 
 
 def _checked(row: dict[str, str], source: str) -> dict[str, str]:
@@ -143,7 +146,8 @@ def _checked(row: dict[str, str], source: str) -> dict[str, str]:
 
 def add_panel(store: Store, path: Path) -> str:
     """Replace the user's panel. A gene that is only named takes its rows from the shipped table."""
-    records = [_checked(row, path.name) for row in _panel_rows(path).to_dict("records")]
+    written, ignored = _panel_rows(path)
+    records = [_checked(row, path.name) for row in written.to_dict("records")]
     rows, shipped = pd.DataFrame(records, columns=list(PANEL_HEADINGS)), actionable_table(store).rows
     if not 0 < rows["gene"].nunique() <= MAX_PANEL_GENES:
         raise InputError(f"{path.name} lists {rows['gene'].nunique():,} genes; a panel has 1 to {MAX_PANEL_GENES:,}.")
@@ -161,5 +165,6 @@ def add_panel(store: Store, path: Path) -> str:
         f"{inherited['gene'].nunique():,} take their alterations from the shipped table" * bool(len(inherited)),
         f"nothing qualifies in {examples(bare['gene'])}, as no alterations are given" * bool(len(bare)),
         f"{examples(unknown)} will match only a cohort whose cancer is written the same" * bool(unknown),
+        f"columns not used: {examples(ignored)}" * bool(ignored),
     )
     return "; ".join([f"Added your panel of {panel['gene'].nunique():,} genes", *filter(None, remarks)]) + "."

@@ -165,3 +165,12 @@ def test_burden_is_tested_on_the_log_scale(store, lung):
     logs = np.log2(rows["value"] * 38 + 1)
     expected = cox_ratio(rows[["OS.time", "OS"]].assign(x=logs / logs.std()))
     assert found.continuous.hr == pytest.approx(expected, rel=1e-3)
+
+
+def test_an_unknown_cancer_type_is_said_to_be_unknown(store, lung):
+    lung(cancer="our series")
+    assert tier_counts(chosen(store))["approved_here"].item() == 0
+    for name, subject in (("landscape-answer", ""), ("target-answer", "EGFR")):
+        words = words_of(draw(store, name, subject, cohort="LUNG"))
+        assert "The cancer type of LUNG is not known" in words
+        assert "in this cancer" not in words

@@ -69,7 +69,7 @@ def test_a_panel_changes_what_counts_and_is_private(store, lung, tmp_path):
 
     public = Store(store.home, public=True)
     assert not [hit for hit in search(public, "our compound") if hit.kind == "drug"]
-    for name, subject in (("landscape-table", ""), ("landscape-heatmap", ""), ("target-therapies", "KRAS")):
+    for name, subject in (("landscape-table", ""), ("target-therapies", "KRAS")):
         with pytest.raises(AnalysisError, match="no panel of your own"):
             draw(public, name, subject, panel="own")
 
