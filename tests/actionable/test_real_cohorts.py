@@ -64,11 +64,14 @@ def plain_calls(folder):
 def check_against_tally(cohort, folder):
     calls, mutated, changes = plain_calls(folder), defaultdict(set), Counter()
     old_names = {"MLL": "KMT2A", "C15orf55": "NUTM1", "H3F3A": "H3-3A", "MRE11A": "MRE11"}
+    old_names |= {"RAD51L1": "RAD51B", "RAD51L3": "RAD51D", "SFRS2": "SRSF2"}
     for patient, found in calls.items():
         for call in found:
             if call["Variant_Classification"] not in NOT_CODING:
                 mutated[old_names.get(call["Hugo_Symbol"], call["Hugo_Symbol"])].add(patient)
-            changes[call["Reference_Allele"] + call["Tumor_Seq_Allele2"]] += 1
+        # BLCA and BRCA list thousands of calls twice.
+        places = {(c["Chromosome"], c["Start_Position"], c["Reference_Allele"] + c["Tumor_Seq_Allele2"]) for c in found}
+        changes.update(change for _, _, change in places)
     rows = actionable_genes(cohort, computed)
     assert set(rows["sequenced"]) == {len(calls)}
     assert dict(zip(rows["gene"], rows["mutated"], strict=True)) == {gene: len(mutated[gene]) for gene in rows["gene"]}
