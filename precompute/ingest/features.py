@@ -105,10 +105,15 @@ def _mirna_gene(name: str) -> str | None:
 
 
 def _through_probes(names: list[str], probes: ProbeMap, source: str, report: Report) -> list[str]:
-    """A probe's gene; no name for a probe of several genes or of none. A map of another platform is not used."""
-    if 2 * sum(name.lower() in probes for name in names) < len(names):
-        return names
+    """A probe's gene; no name for a probe of several genes or of none."""
     table = gene_table()
+    if 2 * sum(name.lower() in probes for name in names) < len(names):
+        if probes and 10 * sum(bool(table.candidates(name)) for name in names) < len(names):
+            raise InputError(
+                f"{source}: its rows ({examples(names, 3)}) are neither genes nor in the probe map "
+                f"({examples(probes, 3)}). Add the map of this platform."
+            )
+        return names
     genes = [probes.get(name.lower(), []) for name in names]
     genes = [found[:1] if len(set(map(table.resolve, found))) == 1 else found for found in genes]
     report.drop(source, (name for name, found in zip(names, genes, strict=True) if not found), "probes without a gene")

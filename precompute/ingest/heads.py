@@ -90,7 +90,11 @@ def _spreadsheet_text(path: Path) -> str:
 
 def table_blocks(path: Path, size: int = BLOCK_CHARACTERS, progress: Progress = silent) -> Iterator[str]:
     for text in [_spreadsheet_text(path)] if ".xlsx" in path.name.lower() else text_blocks(path, size, progress):
-        yield text if text.isascii() else LOOKALIKE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+        if not text.isascii():
+            text = LOOKALIKE.sub(
+                lambda match: unicodedata.normalize("NFKC", match[0]), unicodedata.normalize("NFC", text)
+            )
+        yield text
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -97,15 +97,19 @@ def read_panels(sources: Sources, role: str, tumours: Mapping[str, Sequence[str]
             )
         default = next(iter(lists))
     by_key = {_key(sample): panel for sample, panel in (by_sample or {}).items()}
-    unlisted = [name for name, found in tumours.items() if not {_key(found[0]), _key(name)} & by_key.keys()]
-    # In cBioPortal an unlisted sample is an exome. Anywhere else that would be a guess.
-    if by_key and unlisted and not sources.study:
-        raise InputError(
-            f"{sources.all('sample_panels')[0].name} gives no panel for {examples(unlisted)}. "
-            "Add a row for each; write “exome” for a whole exome."
-        )
-    panels = [by_key.get(_key(found[0]), by_key.get(_key(patient))) or default for patient, found in tumours.items()]
-    return Panels(pd.Series([EXOME if EXOME_NAMES.fullmatch(name) else name for name in panels], list(tumours)), lists)
+    named = {name: by_key.get(_key(found[0]), by_key.get(_key(name))) or default for name, found in tumours.items()}
+    # In cBioPortal a sample without a panel is an exome, and lists are often absent. Elsewhere either is a slip.
+    if by_key and not sources.study:
+        for patient, panel in named.items():
+            if panel not in lists and not EXOME_NAMES.fullmatch(panel):
+                problem = f"the panel “{panel}”, which has no list," if panel else "no panel"
+                raise InputError(
+                    f"{sources.all('sample_panels')[0].name} gives {problem} for {patient}. Give each sample a panel "
+                    "that is listed in panel_NAME.txt, or write “exome”."
+                )
+    return Panels(
+        pd.Series({name: EXOME if EXOME_NAMES.fullmatch(panel) else panel for name, panel in named.items()}), lists
+    )
 
 
 def assayed(panels: Panels, genes: pd.Index, altered: Bools, source: str, report: Report) -> Bools:

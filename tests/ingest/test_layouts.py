@@ -204,8 +204,13 @@ def test_each_sample_can_have_its_own_panel(load):
     }
     cohort = load(files)
     assert [states(cohort, gene) for gene in ("TP53", "KRAS", "MYC")] == ["100", "-11", "--0"]
-    with pytest.raises(InputError, match="gives no panel for P02"):
-        load({**files, "sample_panels": "sample\tpanel\nP00\tv1\nP01\tv2\n"})
+    for row, words in (
+        ("", "gives no panel for P02"),
+        ("P02\t\n", "no panel"),
+        ("P02\tv3\n", "“V3”, which has no list"),
+    ):
+        with pytest.raises(InputError, match=words):
+            load({**files, "sample_panels": f"sample\tpanel\nP00\tv1\nP01\tv2\n{row}"})
 
 
 def test_substitutions_fusions_and_calls_beside_ratios(load):

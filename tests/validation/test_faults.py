@@ -63,3 +63,16 @@ def test_the_worker_ends_with_its_server(tmp_path, lab_folder):
             time.sleep(0.1)
     with Store(tmp_path).lock("worker").acquire(timeout=10) as lock:
         assert lock.is_locked
+
+
+def test_killed_downloads_end_as_a_clean_one(tmp_path, mirror):
+    clean, troubled, random = tmp_path / "clean", tmp_path / "troubled", np.random.default_rng(0)
+    started = time.monotonic()
+    finish(clean, "download", "LUAD", "LAML", "GBM")
+    duration, whole = time.monotonic() - started, {cohort.name: cohort.digests for cohort in Store(clean).cohorts()}
+    for _ in range(15):
+        mirror.faults = {path: ["cut"] for path in mirror.files}
+        kill_after(random.uniform(0.3, 1) * duration, troubled, "download", "LUAD", "LAML", "GBM", "--replace")
+        assert all(cohort.digests == whole[cohort.name] for cohort in Store(troubled).cohorts())
+    finish(troubled, "download", "LUAD", "LAML", "GBM")
+    assert {cohort.name: cohort.digests for cohort in Store(troubled).cohorts()} == whole
