@@ -28,9 +28,9 @@ UNASSAYED = "#c9ced6"
 def _cell_text(share: float, lower_bound: bool) -> str:
     if np.isnan(share):
         return "n/a"
-    return (
-        f"≥{share * 100:.0f}" if lower_bound else "0" if share == 0 else "<1" if share < 0.005 else f"{share * 100:.0f}"
-    )
+    if lower_bound:
+        return f"≥{int(share * 100)}"
+    return "<1" if 0 < share <= 0.005 else f"{share * 100:.0f}"
 
 
 def _tip(row: dict[Any, Any]) -> str:

@@ -66,9 +66,13 @@ class Findings:
         return self.assayed[ASSAYS.index(assay), 0]
 
     def can_show(self, rule: Rule) -> Bools:
-        """Who was assayed for it. Nobody was, if it needs protein changes and the gene's calls name none."""
-        placed = [bool(one.change.first) for one in self.alterations if one.kind in ("Missense", "In frame", "Other")]
-        return self.assayed_for(rule.assay) & (any(placed) or not placed or not rule.needs_position)
+        """Who was assayed for it. Nobody was, if it needs protein changes or exons and the gene's calls name none."""
+        calls = [one for one in self.alterations if one.kind in ("Missense", "In frame", "Other")]
+        if rule.needs_exon:
+            placed = any(one.exon for one in self.alterations)
+        else:
+            placed = not rule.needs_position or not calls or any(one.change.first for one in calls)
+        return self.assayed_for(rule.assay) & placed
 
     def carriers(self, test: Callable[[Alteration], bool]) -> Bools:
         carries = np.zeros(self.assayed.shape[2], dtype=bool)

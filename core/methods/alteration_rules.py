@@ -90,6 +90,11 @@ class Rule:
     def needs_position(self) -> bool:
         return self.is_hotspot or self.span is not None
 
+    @property
+    def needs_exon(self) -> bool:
+        """An exon whose residues are not shipped is found only through the calls' own exon numbers."""
+        return bool(self.exon) and self.span is None
+
     def matches(self, found: Alteration) -> bool:
         change = found.change
         if found.assay != self.assay or self.kind not in ("", found.kind):

@@ -107,7 +107,7 @@ def _meets(found: Landscape, part: Judged, criterion: Criterion) -> tuple[Bools,
     if (rule := criterion.rule) is not None:
         findings = _findings(found, part, criterion.gene)
         readable = part.names_changes or not rule.needs_position
-        return findings.carriers(rule.matches) & readable, {rule.assay: findings.assayed_for(rule.assay) & readable}
+        return findings.carriers(rule.matches) & readable, {rule.assay: findings.can_show(rule) & readable}
     row = found.table.genes.index.get_loc(criterion.gene)
     relevant = relevant_assays(found.table, found.selection.counted)[:, row]
     assays: dict[str, Bools] = {assay: part.assayed[i, row] for i, assay in enumerate(ASSAYS) if relevant[i]}

@@ -161,7 +161,10 @@ def add_panel(store: Store, path: Path) -> str:
 
     cancers = split_phrases(", ".join([*described["approved_in"], *described["studied_in"]]))
     unknown = sorted({name for name in cancers if not is_known(re.sub(r"(?i)^not ", "", name))})
+    table = actionable_table(store, own=True)
+    by_exon = [gene for gene in table.genes.index if any(rule.needs_exon for rule in table.rules(gene))]
     remarks = (
+        f"the exons of {examples(by_exon)} are found only in MAFs with Exon_Number" * bool(by_exon),
         f"{inherited['gene'].nunique():,} take their alterations from the shipped table" * bool(len(inherited)),
         f"nothing qualifies in {examples(bare['gene'])}, as no alterations are given" * bool(len(bare)),
         f"{examples(unknown)} will match only a cohort whose cancer is written the same" * bool(unknown),

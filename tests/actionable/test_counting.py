@@ -15,6 +15,8 @@ from core.queries.fetching import computed
 from core.queries.landscape import TIER_FIELDS, burdens, frequencies, hotspot_counts, tier_counts
 from core.queries.mutations import spectrum
 from core.queries.selection import Selection, judged, landscape
+from precompute.ingest.importer import import_folder
+from tests.actionable.files import write_lung
 from tests.test_panels import draw, words_of
 
 
@@ -56,6 +58,7 @@ def test_what_was_not_assayed_is_never_zero(store, lung):
     found = counts(store)
     assert [found[name] for name in ("EGFR", "BRAF", "ALK fusion")] == [(2, 20), (None, 0), (None, 0)]
     assert basket(store, "ALK fusion")["screened"] == 0
+    assert [basket(store, f"EGFR exon {exon}")["screened"] for exon in (19, 2)] == [20, 0]
     assert "ALK fusions" in basket(store, "EGFR, ALK fusion")["not_assayed"]
     assert "Fusions are not assayed" in words_of(draw(store, "landscape-answer", ""))
     assert " is not assayed in any cohort" in words_of(draw(store, "target-answer", "ALK"))
@@ -75,6 +78,16 @@ def test_fusions_count_where_they_were_called(store, lung):
     assert counts(store)["ALK fusion"] == (1, n_assayed)
     assert counts(store)["ROS1 fusion"] == (0, n_assayed)
     assert [basket(store, text)["eligible"] for text in ("ALK", "ALK fusion", "eml4::alk")] == [1, 2, 1]
+
+
+def test_of_gistics_calls_only_the_deep_ones_count(store, tmp_path):
+    folder = write_lung(tmp_path / "LUNG")
+    calls = pd.read_csv(folder / "copy_number.tsv", sep="\t", index_col="gene").astype(int) * 0
+    calls.iloc[[0, 3], :6] = [[2, 2, 1, 1, -1, -2], [-2, -2, -2, -1, -1, 2]]
+    calls.to_csv(folder / "copy_number_calls.tsv", sep="\t")
+    import_folder(store, folder)
+    assert [counts(store)[gene] for gene in ("MET", "CDKN2A")] == [(2, 20), (3, 20)]
+    assert list(draw(store, "target-copies", "MET").numbers.iloc[0]) == ["LUNG", 30, 2, 1, False]
 
 
 def test_a_file_without_protein_changes_says_nothing_of_variants(store, lung):
