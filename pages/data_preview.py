@@ -45,7 +45,7 @@ def _invitation(view: View) -> Content:
 
 
 def _is_open(decision: Decision) -> bool:
-    return decision.chosen is None or (decision.setting[-1] == "event" and not decision.chosen)
+    return decision.chosen is None or (decision.setting[-1] in ("event", "tumours") and not decision.chosen)
 
 
 def _control(upload: Upload, decision: Decision, *, flagged: bool) -> Content:
@@ -114,7 +114,9 @@ def _ways_out(upload: Upload) -> Content:
     return html.Div(
         [
             forms.drop_zone(["Drop more files here; one of the same name replaces the earlier."], upload=upload.key),
-            forms.form("start_over", forms.button("Undo my choices"), upload=upload.key) if upload.settings else None,
+            forms.form("start_over", forms.button("Undo my choices"), upload=upload.key)
+            if any(upload.settings.values())
+            else None,
             forms.form("discard", forms.button("Discard these files"), upload=upload.key),
         ],
         className="ways-out",

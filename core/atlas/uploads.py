@@ -16,6 +16,7 @@ from core.errors import AnalysisError, InputError
 
 MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES = 10_000_000_000, 5000
 KEPT_SECONDS = 24 * 3600
+ANSWERS_ABOUT = {"time": "unit", "status": "event"}
 UNSAFE = re.compile(r'[\x00-\x1f<>:"|?*]')
 
 
@@ -74,7 +75,7 @@ class Upload:
         return Store(self.folder / "trials" / version)
 
     def receive(self, name: str, offset: int, size: int, data: bytes) -> None:
-        """One piece of a file of `size` bytes. The file appears only when it is whole."""
+        """One piece of a file of `size` bytes. It appears only when whole; answers about its forerunner go."""
         if not (name := safe_name(name)).strip(". ") or name.startswith("."):
             raise InputError("A file has no usable name. Rename it.")
         part = private_folder(self.folder / "parts") / name
@@ -90,6 +91,8 @@ class Upload:
         with part.open("ab") as file:
             file.write(data)
         if offset + len(data) == size:
+            if (self.files / name).exists():
+                self._write("settings", {"files": self.settings.get("files", {})})
             part.replace(self.files / name)
 
     def _read(self, name: str) -> dict[str, Any]:
@@ -104,22 +107,28 @@ class Upload:
         return self._read("settings")
 
     def choose(self, setting: list[str], value: object) -> None:
-        """Answers about a column do not carry over to the column that replaces it."""
+        """An answer stays tied to the column or file that it was about."""
         with self.store.lock("uploads"):
-            section = settings = self.settings
+            settings, shown = self.settings, self._read("preview")
+            chosen = {tuple(decision["setting"]): decision["chosen"] for decision in shown["decisions"]}
+            if setting[0] == "files":
+                clinical = "clinical" in (value, chosen.get(tuple(setting)))
+                settings = {k: v for k, v in settings.items() if k == "files" or not (clinical or k == "units")}
+            elif setting == ["columns", "sample_type"]:
+                settings.pop("tumours", None)
+            section = settings
             for name in setting[:-1]:
                 section = section.setdefault(name, {})
             section[setting[-1]] = value
-            if setting[0] == "endpoints" and setting[-1] in ("time", "status"):
-                section.pop("unit" if setting[-1] == "time" else "event", None)
-            elif setting[0] == "files":
-                settings.pop("units", None)
+            for column, answer in ANSWERS_ABOUT.items() if setting[0] == "endpoints" else ():
+                if setting[-1] == column:
+                    section.pop(answer, None)
+                elif setting[-1] == answer:
+                    section[column] = chosen[*setting[:-1], column]
             self._write("settings", settings)
-            if (shown := self._read("preview")) and isinstance(value, str | list):
-                shown["decisions"] = [
-                    d | {"chosen": value} if d["setting"] == setting else d for d in shown["decisions"]
-                ]
-                self._write("preview", shown)
+            for decision in shown["decisions"]:
+                decision["chosen"] = value if decision["setting"] == setting else decision["chosen"]
+            self._write("preview", shown)
 
     def start_over(self) -> None:
         self._write("settings", {})

@@ -32,7 +32,13 @@ CLASS_HEADINGS = ("variant_classification", "effect", "consequence", "exonicfunc
 STATUS_HEADINGS = ("mutation_status", "status", "mutated", "mutation", "result")
 # The amplification flags describe the sample, not the call.
 KEPT_FLAGS = {"", "pass", "wga", "native_wga_mix"}
-ABSENT = r"wt|wild_?type|none|neg(ative)?|not_(detected|mutated)|absent|no|0|false"
+WILD_TYPE = r"wt|wild_?type|neg(ative)?|(not|none|no_\w+)_(detected|found|mutated)|no_mutations?|(un|non_?)mutated"
+ABSENT = rf"{WILD_TYPE}|none|absent|no|0|false"
+PRESENT = r"mut(ant|ated|ation)?|pos(itive)?|detected|present|yes|1|true"
+UNTESTED = (
+    r"not_(tested|done|assessed|assayed|performed|evaluable|sequenced)|untested|fail\w*|insufficient\w*"
+    r"|inconclusive|indeterminate|equivocal|pending|qns|nt"
+)
 VARIANT_CLASSES = {
     "Truncating": (
         r"nonsense|frame_?shift(?<!nonframeshift)|stop_?(gain|lost|loss|codon)|nonstop|trunc"
@@ -93,8 +99,30 @@ def _is_somatic(status: str) -> bool:
     return status.lower() == "none" or not (status == "-" or re.fullmatch(f"{ABSENT}|germline", key_of(status)))
 
 
+def _holding(cells: pd.Series, holds: Callable[[str], object]) -> pd.Series:
+    return cells.isin(list(filter(holds, cells.unique())))
+
+
+def _untested(calls: pd.DataFrame, source: str, report: Report) -> pd.Series:
+    """In a table of test results, unlike a MAF, an empty status is no result."""
+    statuses = set(calls["status"].unique())
+    of_results = any(re.fullmatch(f"{WILD_TYPE}|{PRESENT}", key_of(status)) for status in statuses)
+
+    def is_no_result(cell: str) -> bool:
+        return bool(re.fullmatch(UNTESTED, key_of(cell)))
+
+    untested = _holding(calls["classification"], is_no_result) | _holding(
+        calls["status"],
+        lambda cell: is_no_result(cell) or (of_results and cell != "-" and re.fullmatch(MISSING, cell.lower())),
+    )
+    if of_results:
+        counted = calls.loc[~untested & _holding(calls["status"], _is_somatic), "status"].unique()
+        report.note(source, counted, "values of the status that count as mutated", shown=12)
+    return untested
+
+
 def read_calls(path: Path, report: Report) -> pd.DataFrame:
-    """The columns of `HEADINGS`, with `classification`, `variant_class`, `somatic`, and whether the call `passed`."""
+    """The columns of `HEADINGS`, with `classification`, `variant_class`, `somatic`, `passed` and `untested`."""
     table = read_table(path, select=used_columns)
     found = {name: table.find(*headings) for name, headings in HEADINGS.items()}
     for name in ("gene", "sample"):
@@ -114,14 +142,14 @@ def read_calls(path: Path, report: Report) -> pd.DataFrame:
         report.understood.append(f"{path.name}: no column gives the class of mutation, so none is taken as silent")
     if unusual := sorted(name for name in calls["classification"].unique() if name and variant_class(name) == "Other"):
         report.understood.append(f"{path.name}: calls classed as {examples(unusual, 12)} count as non-silent")
-    somatic, passed = (
-        calls[name].isin(list(filter(holds, calls[name].unique())))
-        for name, holds in (("status", _is_somatic), ("filter", _passes))
-    )
+    change = calls["protein_change"].str.replace(r"[\W_]+", "_", regex=True)
+    somatic = _holding(calls["status"], _is_somatic) & ~change.str.fullmatch(f"({WILD_TYPE})", case=False).astype(bool)
+    untested = _untested(calls, path.name, report) | change.str.fullmatch(f"({UNTESTED})", case=False).astype(bool)
     return calls.drop(columns=["status", "filter"]).assign(
         variant_class=mapped(calls["classification"], variant_class).where(somatic, "Silent"),
         reference=calls["reference"].str.upper(),
         alternative=calls["alternative"].str.upper(),
         somatic=somatic,
-        passed=passed,
+        passed=_holding(calls["filter"], _passes),
+        untested=untested,
     )

@@ -30,7 +30,7 @@ ROLES = (
     ("fusions", r"FUSION/.*"),
     ("sample_panels", r"GENE_PANEL_MATRIX/.*"),
 )
-CASE_LISTS = {"sequenced": "sequenced", "sv": "fusions_assayed"}
+CASE_LISTS = {"sequenced": "sequenced", "sv": "fusions_assayed", "cna": "copy_number_assayed"}
 MAX_META_BYTES = 5_000_000
 ARM_CALLS = {"gain": "1", "loss": "-1", "unchanged": "0"}
 

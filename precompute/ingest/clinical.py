@@ -28,15 +28,9 @@ from precompute.ingest.samples import (
     patient_of,
 )
 from precompute.ingest.table import SUMMARY_ROW, Table
+from precompute.ingest.tissues import PRIMARY, sample_types
 
-TISSUE_HEADINGS = ("sample_type", "tissue_type", "tissue", "specimen_type", "type", "group", "condition")
-TISSUES = (
-    (r"normal|adjacent|healthy|non.?tumou?r|^n$", "11"),
-    (r"recur", "02"),
-    (r"metast", METASTASIS),
-    (r"tumou?r|primary|cancer|^t$", "01"),
-)
-MAX_PATIENTS = 100_000
+MAX_PATIENTS, MIN_NEGATIVE = 100_000, 3
 SAMPLE_CHOICES = ("primary tumours", "metastases too")
 
 
@@ -93,22 +87,18 @@ def _usable_follow_up(follow_up: pd.DataFrame, source: str, report: Report) -> p
     for days, event in zip(follow_up.columns[::2], follow_up.columns[1::2], strict=True):
         endpoint = days.removesuffix(".days")
         missing, negative = follow_up[[days, event]].isna().any(axis=1), follow_up[days] < 0
+        if negative.sum() > max(MIN_NEGATIVE, len(negative) / 5):
+            raise InputError(
+                f"{source}: {negative.sum():,} patients have a negative {endpoint} time "
+                f"({examples(follow_up.index[negative])}). "
+                "Check its columns, and for dates, their order of day, month and year."
+            )
         report.drop(source, follow_up.index[missing], f"patients left out of {endpoint} for a missing time or status")
         report.drop(
             source, follow_up.index[negative & ~missing], f"patients left out of {endpoint} for a negative time"
         )
         follow_up.loc[missing | negative, [days, event]] = np.nan
     return follow_up
-
-
-def _sample_types(table: Table, sample_column: int) -> dict[str, str]:
-    """A column counts if it calls some sample a tumour. A subtype called "Normal" is no such column."""
-    for column in filter(None, map(table.find, TISSUE_HEADINGS)):
-        cells = [cell.lower() for cell in table.text(column)]
-        codes = [next((code for pattern, code in TISSUES if re.search(pattern, cell)), "") for cell in cells]
-        if "01" in codes or (METASTASIS in codes and key_of(table.header[column]) == TISSUE_HEADINGS[0]):
-            return dict(zip(table.text(sample_column), codes, strict=True))
-    return {}
 
 
 def _tcga_cancer(table: Table, config: Config, names: tuple[str, ...]) -> TcgaCancer | None:
@@ -160,7 +150,7 @@ def read_clinical(
     tables: list[Table], cohort_names: tuple[str, ...], config: Config, report: Report, *, of_tumours: bool
 ) -> Clinical:
     """One of `cohort_names` may be the TCGA code of the cancer. A table `of_tumours` lists no normal sample."""
-    table = reduce(lambda left, right: join_tables(left, right, report), tables)
+    table = reduce(lambda left, right: join_tables(left, right, config.columns.get("patient"), report), tables)
     if table.short_rows:
         report.understood.append(f"{table.source}: short rows end in missing values ({examples(table.short_rows)})")
     id_column = _id_column(table, config, report)
@@ -175,7 +165,8 @@ def read_clinical(
     cancer = _tcga_cancer(table, config, cohort_names) if tcga else None
     sample_column = id_column if (found := table.find(*SAMPLE_HEADINGS)) is None else found
     samples = table.series(sample_column)
-    types = _sample_types(table, sample_column) or (dict.fromkeys(samples, "01") if of_tumours else {})
+    types = {} if tcga else sample_types(table, samples, patients, config, report)
+    types = types or (dict.fromkeys(samples, PRIMARY) if of_tumours else {})
     roster = _roster(table, patients, samples, types, cancer, config, report)
 
     endpoints = read_endpoints(table, patients, config, report)

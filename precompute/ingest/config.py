@@ -52,8 +52,9 @@ class Config(Section):
     event: Values | None = None
     date_order: Literal["day first", "month first"] | None = None
     samples: Literal["primary tumours", "metastases too"] | None = None
+    tumours: Values | None = None
     default_endpoint: str | None = None
-    columns: dict[Literal["patient", "age", "sex", "stage", "grade"], str] = {}
+    columns: dict[Literal["patient", "age", "sex", "stage", "grade", "sample_type"], str] = {}
     known_at_time_zero: list[str] = []
     covariates: list[str] | None = None
     endpoints: Annotated[dict[str, EndpointChoice], AfterValidator(_in_capitals)] = {}

@@ -99,4 +99,9 @@ def read_dates(table: Table, columns: Sequence[int], declared_order: str | None,
                     f"{table.place(row, columns[place])}: “{cell}” is not a whole date. "
                     "Write it as 2021-03-31, or leave the cell empty."
                 ) from error
+    if len(future := np.argwhere(days > date.today().toordinal())):
+        at = int(future[0][1]), columns[future[0][0]]
+        raise InputError(
+            f"{table.place(*at)}: “{table.text(at[1])[at[0]]}” lies in the future. Correct it, or leave the cell empty."
+        )
     return days

@@ -9,7 +9,7 @@ from precompute.ingest.config import NONE, Config, EndpointChoice
 from precompute.ingest.dates import holds_dates
 from precompute.ingest.heads import key_of, words_of
 from precompute.ingest.report import QuestionError, Report, examples
-from precompute.ingest.status import how_to_declare
+from precompute.ingest.status import DEATH, MAX_LABELS, how_to_declare
 from precompute.ingest.table import Table
 
 UNIT_WORDS = {
@@ -35,10 +35,15 @@ STEMS = {
 # Columns that name no endpoint are read as overall survival, when nothing else is.
 BARE_TIME_STEMS = ("", "survival", "surv", "follow up", "followup", "fu")
 DEATH_STEMS = ("death", "dead", "died", "deceased")
+SURVIVAL_STEMS = BARE_TIME_STEMS[:3]
 BARE_STATUS_STEMS = (*BARE_TIME_STEMS, "vital", *DEATH_STEMS)
 LAST_CONTACT = re.compile(r"(.* )?last (follow|contact|seen|visit|fu|news).*|end( follow ?up)?")
 LAST_ALIVE = re.compile(r"last (known )?alive")
-ORIGIN = re.compile(r"diagnos|\bdx\b|surg|operat|resect|biops|enrol|random|inclu|entry|start|baseline|index")
+ORIGIN = re.compile(
+    r"diagnos|\bdx\b|surg|operat|resect|biops|enrol|random|inclu|entry|start|baseline|index|present|regist"
+)
+LATER_START = re.compile(r"relaps|recur|progress|metast|second|line|therap|treat|chemo|radi|last|death")
+MIN_DEATH_SHARE = 0.9
 ROLE_TITLES = {
     "time": "Time, or last follow-up",
     "status": "Status",
@@ -53,6 +58,7 @@ class Heading:
     stem: str
     is_time: bool
     is_date: bool
+    of_death: bool
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class EndpointColumns:
     status: int | None
     event_time: int | None
     start: int | None
+    time_holds_events: bool
 
     @property
     def used(self) -> list[int]:
@@ -79,7 +86,10 @@ def _heading(table: Table, column: int) -> Heading:
     if not is_time and not STATUS_WORDS & set(words):  # "OS" or "survival" can head either
         is_time = known_text(table.series(column)).str.lower().nunique() > 4
     stem = " ".join(word for word in words if word not in FILLERS)
-    return Heading(column, stem, is_time, is_date or (is_time and "date" in words))
+    timed = bool(named_unit(table.header[column])) or "time" in words
+    is_date = is_date or ("date" in words and not timed)
+    of_death = bool({*DEATH_STEMS, "dod"} & set(words)) and (is_date or timed or stem in DEATH_STEMS)
+    return Heading(column, stem, is_time, is_date, of_death and words[:2] != ["year", "of"])
 
 
 def _candidates(name: str, headings: list[Heading], free: list[Heading]) -> dict[str, list[Heading]]:
@@ -94,8 +104,12 @@ def _candidates(name: str, headings: list[Heading], free: list[Heading]) -> dict
             times = [h for h in timed if h.stem in BARE_TIME_STEMS and not h.is_date]
             times = times or [h for h in timed if LAST_CONTACT.fullmatch(h.stem) or h.stem in BARE_TIME_STEMS[1:]]
             times = times or [h for h in timed if LAST_ALIVE.fullmatch(h.stem)]
-            deaths = [h for h in timed if h.stem in DEATH_STEMS]
-    starts = [h for h in headings if h.is_date and ORIGIN.search(h.stem) and not LAST_CONTACT.fullmatch(h.stem)]
+            deaths = [h for h in timed if h.of_death and h not in times]
+    starts = [
+        h
+        for h in headings
+        if h.is_date and ORIGIN.search(h.stem) and not LATER_START.search(h.stem.replace("baseline", ""))
+    ]
     times = [h for h in times if not h.is_date] or times
     return {"time": times, "status": statuses, "event_time": deaths, "start": starts}
 
@@ -110,11 +124,28 @@ def require_column(table: Table, heading: str) -> int | None:
 
 
 def _death_column_is_needed(table: Table, time: Heading, death: Heading) -> bool:
-    """A column of survival times already holds the deaths; one of last contacts does not."""
+    """A column of survival times already holds the deaths; one of follow-up may stop at the last visit."""
     lacks_deaths = known_text(table.series(time.column)).isna() & known_text(table.series(death.column)).notna()
-    in_years_ad = words_of(table.header[death.column])[:2] == ["year", "of"]
-    needed = time.is_date or "last" in time.stem.split() or lacks_deaths.any()
-    return bool(needed and death.is_date == time.is_date and not in_years_ad)
+    return death.is_date == time.is_date and (time.stem not in SURVIVAL_STEMS or bool(lacks_deaths.any()))
+
+
+def _says_dead_or_alive(table: Table, column: int) -> bool:
+    labels = known_text(table.series(column)).dropna().str.lower().unique()
+    return len(labels) <= MAX_LABELS and any(re.match(rf"(\d:)?({DEATH}|alive|living)\b", label) for label in labels)
+
+
+def _rival_statuses(table: Table, status: int, deaths: list[Heading]) -> list[Heading]:
+    """A bare "event" may count relapses too. It does if other columns know of clearly fewer deaths."""
+    n_events = table.series(status).str.fullmatch(r"1(\.0)?|true|yes", case=False).sum()
+    worded = [column for column in range(len(table.header)) if column != status and _says_dead_or_alive(table, column)]
+    n_deaths = {column: table.series(column).str.contains(DEATH, case=False).sum() for column in worded}
+    if "event" in words_of(table.header[status]):
+        n_deaths |= {death.column: known_text(table.series(death.column)).count() for death in deaths}
+    return [_heading(table, column) for column, n in n_deaths.items() if 0 < n < MIN_DEATH_SHARE * n_events]
+
+
+class NoStartError(QuestionError):
+    """An endpoint's dates have no one start."""
 
 
 def _choose(
@@ -124,9 +155,15 @@ def _choose(
     for role in filter(settings.get, ROLE_TITLES):
         column = require_column(table, settings[role])
         found[role] = [] if column is None else [_heading(table, column)]
-    times = found["time"]
+    times, deaths = found["time"], found["event_time"]
     if not settings["event_time"]:
         found["event_time"] = [h for h in found["event_time"] if times and _death_column_is_needed(table, times[0], h)]
+    if found["event_time"] and not found["status"] and not settings["status"]:
+        found["status"] = [_heading(table, i) for i in range(len(table.header)) if _says_dead_or_alive(table, i)]
+    if name == "OS" and not settings["status"] and len(found["status"]) == 1 and not found["status"][0].stem:
+        found["status"] += _rival_statuses(table, found["status"][0].column, deaths)
+    if settings["start"] and not settings["event_time"]:
+        found["event_time"] = [heading for heading in found["event_time"] if heading not in found["start"]]
     if not (dated := bool(times) and times[0].is_date):
         found["start"] = []
     needed = {"time", *["status"] * (not found["event_time"]), *["start"] * dated}
@@ -143,12 +180,14 @@ def _choose(
     for role, headings in found.items():
         names, what = [table.header[heading.column] for heading in headings], role.replace("_", " ")
         if len(names) > 1 or (role in needed and not names):
-            raise QuestionError(
+            raise (NoStartError if role == "start" and declared is None else QuestionError)(
                 f"{table.source}: which {f'of {examples(names)}' if names else 'column'} is the {what} of {name}?",
                 how_to_declare(name, f'{role} = "{names[0] if names else "…"}"'),
             )
+    holds_events = times[0].stem in SURVIVAL_STEMS or times[0].of_death
+    found["status"] = [heading for heading in found["status"] if heading not in found["event_time"]]
     only = {role: headings[0].column if headings else None for role, headings in found.items()}
-    return EndpointColumns(times[0].column, only["status"], only["event_time"], only["start"])
+    return EndpointColumns(times[0].column, only["status"], only["event_time"], only["start"], holds_events)
 
 
 def endpoint_columns(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.errors import InputError
-from core.stats.arrays import Floats
+from core.stats.arrays import Bools, Floats
 from precompute.ingest.cells import to_numbers
 from precompute.ingest.config import DAYS_PER, Config, EndpointChoice
 from precompute.ingest.dates import read_dates
@@ -14,6 +14,7 @@ from precompute.ingest.endpoint_columns import (
     ROLE_TITLES,
     STEMS,
     EndpointColumns,
+    NoStartError,
     endpoint_columns,
     named_unit,
     read_headings,
@@ -26,7 +27,9 @@ from precompute.ingest.table import Table
 MAX_YEARS = 100
 # Three quarters of follow-up times lie below this in months or years, and hardly ever in days.
 MAX_USUAL_MONTHS = 240
-MAX_CONTRADICTED_SHARE = 0.1
+MAX_CONTRADICTED_SHARE, MAX_UNEVEN_LOSS = 0.1, 0.5
+SAME_TIME_DAYS = 31
+NO_EVENT_TIME = 'event_time = "none"'
 
 
 @dataclass(frozen=True)
@@ -97,35 +100,64 @@ def _require_censored(table: Table, name: str, days: Floats, events: Floats) -> 
             f"{table.source}: every usable {name} row is an event, and {half_known:,} patients lack a time or a "
             "status. Give those without an event status 0, and the time of their last follow-up."
         )
+    lost = [np.isnan(days[events == status]) for status in (0, 1)]
+    for own, other, who in zip(lost, lost[::-1], ("without", "with"), strict=True):
+        if own.sum() > len(days) / 20 and len(other) and own.mean() > other.mean() + MAX_UNEVEN_LOSS:
+            raise InputError(
+                f"{table.source}: {own.sum():,} of the {len(own):,} rows {who} an event have no {name} time. Leaving "
+                "them out would distort survival. Fill in their times, or clear their status to leave them out."
+            )
+
+
+def _with_event_times(
+    table: Table, name: str, columns: EndpointColumns, times: list[Floats], events: Floats
+) -> tuple[Floats, Bools]:
+    """Each row's time, and the rows whose status denies their dated event."""
+    assert columns.event_time is not None
+    last, timed = times
+    denied, gaps = ~np.isnan(timed) & (events == 0), (timed - last)[events == 1]
+    for odd, words in ((denied, "a status without one"), (timed < last - SAME_TIME_DAYS, "a later follow-up")):
+        # Follow-up goes on after a relapse, but not after a death.
+        if odd.sum() > max(1, MAX_CONTRADICTED_SHARE * len(last)) and (name == "OS" or odd is denied):
+            raise QuestionError(
+                f"{table.place(int(odd.argmax()), columns.event_time)}: this and {odd.sum() - 1} more rows give the "
+                f"time of an event, but {words}. Is that column right, and empty for those without the event?",
+                f"To do without it: {how_to_declare(name, NO_EVENT_TIME)}",
+            )
+    agree = len(gaps := gaps[~np.isnan(gaps)]) > 0 and np.abs(gaps).max() <= SAME_TIME_DAYS
+    if columns.time_holds_events or agree:
+        timed = np.where(np.isnan(timed), last, timed)
+    return np.where(denied, np.nan, np.where(events == 1, timed, last)), denied
 
 
 def _read(
     table: Table, name: str, columns: EndpointColumns, patients: pd.Series, config: Config, report: Report
 ) -> tuple[Floats, Floats, str]:
-    (days, *event_days), timing = _durations(table, name, columns, config, report)
-    timed = ~np.isnan(event_days[0]) if event_days else np.zeros(len(days), bool)
+    times, timing = _durations(table, name, columns, config, report)
     if columns.status is None:
-        events, meaning = timed.astype(float), "; an event is an entry in the second"
+        assert columns.event_time is not None
+        unknown = table.series(columns.event_time).str.contains(r"unk|not.known|missing|\?", case=False)
+        events, meaning = np.where(unknown, np.nan, ~np.isnan(times[1])), "; an event is an entry in the second"
     else:
         declared = config.endpoints.get(name, EndpointChoice()).event or config.event
         events, values = read_status(table, name, columns.status, declared, report)
         meaning = f", status “{table.header[columns.status]}”; an event is {values or 'never recorded'}"
-    if columns.event_time is not None:
-        contradicted = timed & (events == 0)
-        if contradicted.sum() > max(1, MAX_CONTRADICTED_SHARE * len(days)):
-            raise InputError(
-                f"{table.place(int(contradicted.argmax()), columns.event_time)}: this and {contradicted.sum() - 1} "
-                f"more rows give the time of an event, but a status without one. Check what the {name} status means."
-            )
-        report.drop(table.source, set(patients[contradicted]), f"patients whose {name} status denies their dated event")
-        days = np.where(contradicted, np.nan, np.where(events == 1, event_days[0], days))
+    if columns.event_time is None:
+        return times[0], events, timing + meaning
+    days, denied = _with_event_times(table, name, columns, times, events)
+    report.drop(table.source, set(patients[denied]), f"patients whose {name} status denies their dated event")
     return days, events, timing + meaning
 
 
 def read_endpoints(table: Table, patients: pd.Series, config: Config, report: Report) -> Endpoints:
     headings, follow_up, used, start = read_headings(table), {}, set(), ""
+    without_start = {}
     for name in {**STEMS, **config.endpoints}:
-        if (columns := endpoint_columns(table, name, headings, config, report)) is None:
+        try:
+            if (columns := endpoint_columns(table, name, headings, config, report)) is None:
+                continue
+        except NoStartError as question:
+            without_start[name] = question
             continue
         days, events, words = _read(table, name, columns, patients, config, report)
         used |= set(columns.used)
@@ -141,6 +173,9 @@ def read_endpoints(table: Table, patients: pd.Series, config: Config, report: Re
         for role in ("time", "status"):
             report.offer(["endpoints", "OS", role], ROLE_TITLES[role], table.header, None)
     report.offer(["endpoints"], "Add an endpoint", [name for name in STEMS if name not in (offered or {"OS"})], "")
+    report.drop(table.source, without_start, "endpoints given as dates, which need a start date to be named")
+    if not follow_up and without_start:
+        raise next(iter(without_start.values()))
     if not follow_up:
         raise QuestionError(
             f"{table.source}: no survival endpoint among the columns {examples(table.header, 12)}.",

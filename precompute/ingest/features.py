@@ -12,6 +12,7 @@ from core.atlas.genes import gene_table, loose
 from core.atlas.reference import reference_table
 from core.errors import InputError
 from core.stats.arrays import Floats
+from precompute.ingest.cells import MISSING
 from precompute.ingest.probes import ProbeMap
 from precompute.ingest.report import Report, examples
 from precompute.ingest.table import SUMMARY_ROW
@@ -58,7 +59,9 @@ def gene_names(names: list[str], source: str, report: Report) -> list[str | None
 
     unresolved = [name for name in candidates if name not in resolved]
     dates = {name for name in unresolved if is_date(name)}
-    identifiers = {name for name in unresolved if BARE_IDENTIFIER.fullmatch(name) or not name}
+    identifiers = {
+        name for name in unresolved if BARE_IDENTIFIER.fullmatch(name) or re.fullmatch(MISSING, name.lower())
+    }
     kept = {
         name: name.partition("|")[0].upper() for name in unresolved if name not in dates and name not in identifiers
     }

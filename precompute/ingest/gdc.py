@@ -15,8 +15,11 @@ from precompute.ingest.report import Report, examples
 from precompute.ingest.table import Table, read_table
 
 COUNT_FILE = re.compile(r".*(star_gene_counts|star\.gene_counts|gene_counts)\.tsv(\.gz)?", re.IGNORECASE)
-# Newer clinical exports head each column with the part of the record that it comes from.
-RECORD_PART = re.compile(r"^(cases\.(?=submitter)|(project|cases|demographic|diagnoses)\.)")
+# Clinical exports put the part of the record before each heading, and Xena's copies put it after.
+PARTS = "project|cases|demographic|diagnoses|samples|exposures"
+RECORD_PART = re.compile(rf"^({PARTS})\.|\.({PARTS})$")
+IDS = {"cases.submitter_id": "case_submitter_id", "submitter_id": "case_submitter_id", "submitter_id.samples": "sample"}
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def _count_rows(path: Path) -> Table:
@@ -43,11 +46,15 @@ def sheet_samples(path: Path) -> Table:
 
 def plain_headings(table: Table) -> Table:
     """A GDC clinical table has a row a treatment, and treatments come after time zero."""
-    header = [RECORD_PART.sub(lambda part: "" if part[2] else "case_", heading) for heading in table.header]
-    if "case_submitter_id" not in header:
+    if "case_submitter_id" not in table.header and not any(map(RECORD_PART.search, table.header)):
         return table
-    table = replace(table, header=header)
-    return table.select([i for i, heading in enumerate(header) if not heading.startswith(("treatment", "therap"))])
+    columns: dict[str, int] = {}
+    for column, heading in enumerate(table.header):
+        if not re.search(r"(?<!prior_)treatment|^therap", heading) and not UUID.fullmatch(
+            table.columns[column][0].as_py()
+        ):
+            columns.setdefault(IDS.get(heading) or RECORD_PART.sub("", heading), column)
+    return replace(table.select(list(columns.values())), header=list(columns))
 
 
 def _count_columns(head: Head) -> list[int]:

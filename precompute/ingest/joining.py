@@ -9,10 +9,12 @@ from core.errors import InputError
 from precompute.ingest.cells import known_text
 from precompute.ingest.heads import key_of
 from precompute.ingest.report import Report, examples
-from precompute.ingest.samples import PATIENT_HEADINGS, SAMPLE_HEADINGS, patient_of
+from precompute.ingest.samples import PATIENT_HEADINGS, SAMPLE_HEADINGS, patient_of, sample_key
 from precompute.ingest.table import Table
 from precompute.ingest.time_zero import named_as_later
 
+# Where a detailed column differs this often, the rows were paired wrongly.
+MAX_DIFFERING_SHARE = 0.8
 PATIENT, SAMPLE, ROW = "patient", "sample", "\0row"
 
 
@@ -25,7 +27,7 @@ def _frame(table: Table) -> pd.DataFrame:
 
 
 def _keys(ids: pd.Series, *, by_patient: bool) -> pd.Series:
-    return (ids.map(patient_of) if by_patient else ids).str.casefold()
+    return (ids.map(patient_of) if by_patient else ids).map(sample_key)
 
 
 def _paired(left: Table, right: Table) -> pd.DataFrame:
@@ -63,7 +65,52 @@ def _differ(one: pd.Series, other: pd.Series) -> pd.Series:
     return first.notna() & second.notna() & (first != second)
 
 
-def join_tables(left: Table, right: Table, report: Report) -> Table:
+def _is_counter(table: Table, column: int) -> bool:
+    return table.text(column) in ([str(first + row) for row in range(len(table.lines))] for first in (0, 1))
+
+
+def _shared_id(left: Table, right: Table, declared: str | None) -> str | None:
+    """The heading to join by, where the usual ids are absent or only number the rows."""
+    if declared and left.find(declared) is not None and right.find(declared) is not None:
+        return declared
+    ids = [(table, table.find(*PATIENT_HEADINGS, *SAMPLE_HEADINGS)) for table in (left, right)]
+    if all(column is not None and not _is_counter(table, column) for table, column in ids):
+        return None
+    for column, heading in enumerate(left.header):
+        twin, names = right.find(heading), set(left.text(column))
+        if (
+            heading
+            and twin is not None
+            and not named_as_later(heading)
+            and not (_is_counter(left, column) and _is_counter(right, twin))
+        ):
+            others = set(right.text(twin))
+            if (len(names) == len(left.lines) or len(others) == len(right.lines)) and 2 * len(names & others) > min(
+                len(names), len(others)
+            ):
+                return heading
+    return None
+
+
+def _keyed_by(table: Table, heading: str) -> Table:
+    key = table.find(heading) or 0
+    rest = [
+        i
+        for i, name in enumerate(table.header)
+        if i != key and key_of(name) not in PATIENT_HEADINGS and (named_as_later(name) or not _is_counter(table, i))
+    ]
+    return replace(keyed := table.select([key, *rest]), header=[PATIENT, *keyed.header[1:]])
+
+
+def join_tables(left: Table, right: Table, declared_id: str | None, report: Report) -> Table:
+    if (heading := _shared_id(left, right, declared_id)) is None:
+        return _joined(left, right, report)
+    joined = _joined(_keyed_by(left, heading), _keyed_by(right, heading), report)
+    report.understood.append(f"{joined.source}: joined by “{heading}”")
+    return replace(joined, header=[heading, *joined.header[1:]])
+
+
+def _joined(left: Table, right: Table, report: Report) -> Table:
     """Every row of both is kept. Where both have a column, the first table's values stand."""
     paired = _paired(left, right)
     columns = {name: paired[name] for name in (PATIENT, SAMPLE) if (paired[name] != "").any()}
@@ -82,7 +129,8 @@ def join_tables(left: Table, right: Table, report: Report) -> Table:
                 headings[key_of(heading)] = heading
                 continue
             differing = set(paired[PATIENT][_differ(columns[twin], cells)])
-            if differing and named_as_later(heading):
+            mispaired = len(differing) > MAX_DIFFERING_SHARE * len(paired) and 2 * cells.nunique() > len(cells)
+            if mispaired or (differing and named_as_later(heading)):
                 raise InputError(
                     f"{left.source} and {right.source} disagree on “{heading}” for {examples(sorted(differing))}. "
                     "Correct one of them, or leave it out."

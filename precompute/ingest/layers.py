@@ -1,6 +1,7 @@
 """Read every molecular file of a cohort."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,10 @@ from precompute.ingest.gdc import read_counts
 from precompute.ingest.geo import Series
 from precompute.ingest.matrices import MAX_FEATURES, Matrix, read_matrix
 from precompute.ingest.mutations import read_mutations
-from precompute.ingest.panels import assayed, listed_tumours, read_panels
+from precompute.ingest.panels import assayed, listed_tumours, read_names, read_panels
 from precompute.ingest.probes import ProbeMap, read_probe_maps
 from precompute.ingest.report import Report
-from precompute.ingest.samples import Roster
+from precompute.ingest.samples import SAMPLE_HEADINGS, Roster, sample_key
 from precompute.ingest.sources import Sources
 from precompute.ingest.table import Table, read_table
 
@@ -37,10 +38,12 @@ class Layers:
         return list(pd.DataFrame(self.contents[layer]["patients"])["patient"])
 
 
-def _require_genes(table: Table, platform: str) -> None:
+def _require_genes(table: Table, platform: str, probes: ProbeMap) -> None:
     """Without a platform table, a numbered probe would pass for an Entrez id."""
     approved = gene_table().approved
-    if 2 * sum(bool(approved(name)) or name.startswith("ENSG") for name in table.text(0)) < len(table.lines):
+    if 2 * sum(
+        name.lower() in probes or bool(approved(name)) or name.startswith("ENSG") for name in table.text(0)
+    ) < len(table.lines):
         raise InputError(
             f"{table.source} names its rows by probe. Add the table of its platform from GEO: {platform}.annot.gz, "
             f"or the full table of {platform}."
@@ -74,13 +77,22 @@ class Reader:
     def matrix(self, role: str, progress: Progress) -> Matrix | None:
         if (table := self._table(role, part(progress, 0, 0.8))) is None:
             return None
-        if self.series and table.source == self.series.samples.source and not self.probes:
-            _require_genes(table, self.series.platform)
+        if self.series and table.source == self.series.samples.source:
+            _require_genes(table, self.series.platform, self.probes)
         layer = "copy_number" if role == CALLS else role
         unit = self.sources.config.units.get(role) or self._known_unit(role)
         progress(0.8)
+        if role == CALLS and (listed := self.sources.one("copy_number_assayed")):
+            table = self._only_assayed(table, listed)
         matrix = read_matrix(layer, table, self.roster, unit, self.probes, self.report, role=role)
         return self._on_panels(matrix, role) if matrix and layer == "copy_number" else matrix
+
+    def _only_assayed(self, table: Table, listed: Path) -> Table:
+        """Studies also write 0 for a sample whose copy number was never measured."""
+        assayed_samples = set(map(sample_key, read_names(listed, SAMPLE_HEADINGS)))
+        spare = {name for name in table.header if self.roster.patient(name) and sample_key(name) not in assayed_samples}
+        self.report.drop(table.source, spare, f"samples that {listed.name} does not list")
+        return table.select([column for column, name in enumerate(table.header) if name not in spare])
 
     def _on_panels(self, matrix: Matrix, role: str) -> Matrix:
         """Studies write 0 for a gene that a sample's panel does not hold."""

@@ -14,7 +14,7 @@ from core.stats.arrays import Bools, Floats
 from precompute.ingest import units
 from precompute.ingest.cells import to_numbers
 from precompute.ingest.features import COUNTER_ROWS, name_features
-from precompute.ingest.probes import ProbeMap
+from precompute.ingest.probes import ProbeMap, own_probe_map
 from precompute.ingest.report import Report, examples
 from precompute.ingest.samples import PATIENT_HEADINGS, SAMPLE_HEADINGS, Roster
 from precompute.ingest.table import Table, key_of
@@ -115,7 +115,9 @@ def _oriented(table: Table, roster: Roster, report: Report) -> tuple[list[str], 
     described = [i for i in others if across >= down and key_of(table.header[i]) in NOTE_HEADINGS]
     columns, values = _numbers(table, [column for column in others if column not in described], id_column, roster)
     report.drop(
-        table.source, [table.header[column] for column in set(others) - set(columns)], "columns without numbers"
+        table.source,
+        [table.header[column] for column in set(others) - set(columns)],
+        "columns that hold names or notes, not values",
     )
     headings = [table.header[column] for column in columns]
     if down > across:
@@ -149,8 +151,8 @@ def read_matrix(
     layer: str, table: Table, roster: Roster, declared_unit: str | None, probes: ProbeMap, report: Report, *, role: str
 ) -> Matrix | None:
     source, (names, samples, values) = table.source, _oriented(table, roster, report)
-    if layer == "methylation" and (named := table.find("name")) and len(names) == len(table.lines):
-        probes = probes | {probe.lower(): gene.split(";") for probe, gene in zip(names, table.text(named), strict=True)}
+    if len(names) == len(table.lines) and not roster.share_known(table.text(0)):
+        probes = own_probe_map(table) or probes
     missing = np.isnan(values)
     measured = ~missing.all(axis=1) & np.array([not COUNTER_ROWS.fullmatch(name) for name in names], bool)
     report.drop(

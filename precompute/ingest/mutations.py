@@ -98,6 +98,9 @@ def read_mutations(sources: Sources, roster: Roster, report: Report) -> tuple[La
     calls, source = read_calls(path, report), path.name
     calls = _keep(calls, calls["passed"], "that failed the caller's filters", source, report)
 
+    untested = calls.loc[calls["untested"], ["gene", "sample"]]
+    calls = _keep(calls, ~calls["untested"], "without a result, counted as not assayed", source, report)
+
     # The roster is fixed before silent calls go: a patient with only those is wild type, not unknown.
     called = roster.choose(calls["sample"].unique(), source, report).tumours
     tumours = dict(sorted(((listed_tumours(sequenced, roster, report) if sequenced else {}) | called).items()))
@@ -121,6 +124,13 @@ def read_mutations(sources: Sources, roster: Roster, report: Report) -> tuple[La
     mutated = np.zeros((len(genes), len(patients)), bool)
     mutated[cells] = True
     covered = assayed(panels, genes, mutated, source, report)
+    if len(untested):
+        rows = genes.get_indexer(mapped(untested["gene"], gene_table().resolve).astype(object))
+        columns = patients.get_indexer(
+            mapped(untested["sample"], lambda name: roster.patient(name) or "").astype(object)
+        )
+        gaps = rows[known := (rows >= 0) & (columns >= 0)], columns[known]
+        covered[gaps] &= mutated[gaps]
     if len(calls) and not covered[cells].any():
         raise InputError(
             f"The panel lists none of the genes in {source}. It holds {examples(genes[covered.any(axis=1)])}."

@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+from core.atlas.genes import gene_table
 from core.errors import InputError
 from precompute.ingest.heads import Head
 from precompute.ingest.report import examples
-from precompute.ingest.table import read_table
+from precompute.ingest.table import Table, read_table
 
 PROBE_HEADINGS = ("id", "probe", "probe_id", "probe_set_id", "probeset_id", "probeset", "ilmnid", "id_ref")
 SYMBOL_HEADINGS = (
@@ -21,6 +22,8 @@ SYMBOL_HEADINGS = (
     "ilmn_gene",
 )
 ID_HEADINGS = ("entrez_gene_id", "gene_id", "entrez", "entrez_id", "entrezid", "ensembl_id", "ensembl_gene_id")
+
+N_JUDGED = 2000
 
 ProbeMap = dict[str, list[str]]
 
@@ -40,6 +43,17 @@ def _genes(cell: str) -> list[str]:
     entries = [entry.split("//") for entry in cell.split("///")]
     names = [name for entry in entries for name in re.split(r"[,;]", entry[len(entry) > 1])]
     return sorted({name.strip() for name in names} - {"", ".", "---", "NA"})
+
+
+def own_probe_map(table: Table) -> ProbeMap:
+    """A matrix may have a column of genes beside its probes or row numbers."""
+    column, probes = table.find(*SYMBOL_HEADINGS, "name"), table.text(0)
+    if not column or table.find(*ID_HEADINGS) == 0 or len(set(probes)) < len(probes):
+        return {}
+    genes, known = [_genes(cell) for cell in table.text(column)], gene_table().candidates
+    n_named = sum(not probe.isdecimal() and bool(known(probe)) for probe in probes[:N_JUDGED])
+    n_mapped = sum(bool(found and known(found[0])) for found in genes[:N_JUDGED])
+    return dict(zip(map(str.lower, probes), genes, strict=True)) if n_mapped > 2 * n_named else {}
 
 
 def read_probe_maps(paths: list[Path]) -> ProbeMap:

@@ -8,12 +8,13 @@ from core.atlas.genes import gene_table
 from core.atlas.layers import LAYERS
 from core.errors import InputError
 from precompute.ingest import calls, probes
+from precompute.ingest.features import ARM
 from precompute.ingest.gdc import COUNT_FILE
 from precompute.ingest.heads import GEO_PREAMBLE, NUMBER, Head, key_of, read_head, table_blocks, words_of
 
 ROLES = (
     *("clinical", *LAYERS, "copy_number_calls", "fusions"),
-    *("sequenced", "fusions_assayed", "panel", "sample_panels", "probe_map"),
+    *("sequenced", "fusions_assayed", "copy_number_assayed", "panel", "sample_panels", "probe_map"),
     *("series_matrix", "sample_sheet"),
 )
 # Several files can share these.
@@ -34,7 +35,9 @@ MATRIX_WORDS = {
     "expression": r"express|\bexprs?\b|\bgene ?exp\b|count|\b(tpm|fpkm|rpkm|cpm|rsem|vst|m?rna)\b|rnaseq|hi ?seq",
 }
 CLINICAL_NAME = re.compile(r"clinic|surviv|pheno|outcome|follow ?up|patient|sample ?info|meta ?data|cdr\b")
-OUTCOME_WORD = re.compile(r"os|pf[is]|df[is]|dss|rfs|efs|survival|status|event|censor\w*|death|vital|follow\w*")
+OUTCOME_WORD = re.compile(
+    r"os|pf[is]|df[is]|dss|rfs|efs|survival|status|event|censor\w*|death|dead|died|months|days|vital|follow\w*"
+)
 
 
 def named_role(path: Path) -> str | None:
@@ -49,12 +52,31 @@ def _is_matrix(head: Head) -> bool:
     return len(head.header) > 3 and sum(bool(re.fullmatch(NUMBER, cell.strip())) for cell in cells) > 0.7 * len(cells)
 
 
-def _like_expression(head: Head) -> bool:
-    """Genes down or across, and hardly a negative value."""
-    candidates, cells = gene_table().candidates, [cell for row in head.rows for cell in row[1:200]]
-    sides = (head.cells(0), head.header[1:60])
-    of_genes = any(2 * sum(bool(candidates(name)) for name in names) > len(names) for names in sides)
-    return of_genes and 20 * sum(cell.startswith("-") for cell in cells) < len(cells)
+def _of_genes(head: Head) -> bool:
+    """Down or across. miRNAs are a layer of their own."""
+    candidates = gene_table().candidates
+    sides = (
+        [name for name in names if not name.upper().startswith("MIR")] for names in (head.cells(0), head.header[1:60])
+    )
+    sizes = len(head.rows), len(head.header[1:60])
+    return any(
+        2 * sum(bool(candidates(name)) for name in names) > size for names, size in zip(sides, sizes, strict=True)
+    )
+
+
+def _matrix_role(head: Head, name: str, *, by_content: bool) -> str | None:
+    """A word in the name can be about the study, as in armA_counts.csv, so the rows must fit it too."""
+    roles = [role for role, words in MATRIX_WORDS.items() if re.search(words, name)]
+    if not _of_genes(head):
+        has_arms = any(map(ARM.fullmatch, (*head.cells(0), *head.header)))
+        return next((role for role in roles if role != "arms" or has_arms), None)
+    if re.search(r"counts?\b|\b(tpm|fpkm|rpkm)\b", name) and "copy_number" not in roles:
+        return "expression"
+    cells = [cell for row in head.rows for cell in row[1:200]]
+    like_expression = by_content and 20 * sum(cell.startswith("-") for cell in cells) < len(cells)
+    return next(
+        (role for role in roles if role not in ("mirna", "immune", "arms")), "expression" if like_expression else None
+    )
 
 
 def _table_role(head: Head, name: str, *, by_content: bool) -> str | None:
@@ -71,11 +93,10 @@ def _table_role(head: Head, name: str, *, by_content: bool) -> str | None:
         return "fusions"
     if of_calls and (re.search(r"mutat|variant|\bmaf\b|\bmc 3", name) or (by_content and has(*calls.CLASS_HEADINGS))):
         return "mutations"
-    if _is_matrix(head):
-        if layer := next((role for role, words in MATRIX_WORDS.items() if re.search(words, name)), None):
-            return layer
-        if by_content and not of_outcomes and _like_expression(head):
-            return "expression"
+    if by_content and of_outcomes and not of_calls and CLINICAL_NAME.search(name) and not _of_genes(head):
+        return "clinical"
+    if _is_matrix(head) and (layer := _matrix_role(head, name, by_content=by_content and not of_outcomes)):
+        return layer
     if by_content and not of_calls and (of_outcomes or (CLINICAL_NAME.search(name) and len(head.header) > 1)):
         return "clinical"
     is_map = by_content and len(head.header) < 4 and has(*probes.PROBE_HEADINGS) and has(*probes.SYMBOL_HEADINGS)

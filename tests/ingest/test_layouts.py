@@ -55,6 +55,12 @@ def test_a_cbioportal_study(load_only, packed):
     assert any("panels without a gene list" in line and "LOST" in line for line in cohort.manifest.understood)
 
 
+def test_a_sample_outside_the_copy_number_case_list_is_not_diploid(load_only):
+    listed = "stable_id: lung_2020_cna\ncase_list_ids: P20-T01\tP22-T01\n"
+    cohort = load_only({**cbioportal_study(), "case_lists/cases_cna.txt": listed})
+    assert list(cohort.layer("copy_number").patients) == ["P20", "P22"]
+
+
 def test_a_study_of_metastases_uses_them_and_long_calls_are_a_matrix(load_only):
     files = cbioportal_study()
     files["data_clinical_sample.txt"] = files["data_clinical_sample.txt"].replace("Primary", "Metastasis")
