@@ -17,7 +17,7 @@ from precompute.ingest.cbioportal import as_matrix
 from precompute.ingest.fusions import read_fusions
 from precompute.ingest.gdc import read_counts
 from precompute.ingest.geo import Series
-from precompute.ingest.matrices import MAX_FEATURES, Matrix, read_matrix
+from precompute.ingest.matrices import MAX_FEATURES, Grid, Matrix, read_grid, read_matrix
 from precompute.ingest.mutations import read_mutations
 from precompute.ingest.panels import assayed, listed_tumours, read_names, read_panels
 from precompute.ingest.probes import ProbeMap, read_probe_maps
@@ -74,17 +74,21 @@ class Reader:
             return "counts"
         return "gistic" if role == CALLS else None
 
-    def matrix(self, role: str, progress: Progress) -> Matrix | None:
-        if (table := self._table(role, part(progress, 0, 0.8))) is None:
+    def _grid(self, role: str, progress: Progress) -> Grid | None:
+        if (table := self._table(role, progress)) is None:
             return None
         if self.series and table.source == self.series.samples.source:
             _require_genes(table, self.series.platform, self.probes)
-        layer = "copy_number" if role == CALLS else role
-        unit = self.sources.config.units.get(role) or self._known_unit(role)
-        progress(0.8)
         if role == CALLS and (listed := self.sources.one("copy_number_assayed")):
             table = self._only_assayed(table, listed)
-        matrix = read_matrix(layer, table, self.roster, unit, self.probes, self.report, role=role)
+        return read_grid(table, self.roster, self.probes, self.report)
+
+    def matrix(self, role: str, progress: Progress) -> Matrix | None:
+        if (grid := self._grid(role, part(progress, 0, 0.6))) is None:
+            return None
+        layer = "copy_number" if role == CALLS else role
+        unit = self.sources.config.units.get(role) or self._known_unit(role)
+        matrix = read_matrix(layer, grid, self.roster, unit, self.report, role=role)
         return self._on_panels(matrix, role) if matrix and layer == "copy_number" else matrix
 
     def _only_assayed(self, table: Table, listed: Path) -> Table:
@@ -123,8 +127,11 @@ def read_layers(sources: Sources, series: Series | None, roster: Roster, report:
     if unknown := sorted(set(sources.config.units) - set(units.UNITS)):
         raise InputError(f"[units] names “{unknown[0]}”. Units can be declared for {', '.join(units.UNITS)}.")
     reader, layers = Reader(sources, series, read_probe_maps(sources.all("probe_map")), roster, report), Layers()
+    sizes = {layer: sum(path.stat().st_size for path in sources.all(layer)) for layer in LAYERS}
+    sizes["expression"] += sum(path.stat().st_size for path in (*sources.all("series_matrix"), *sources.count_files))
+    marks = np.cumsum([0, *sizes.values()]) / max(sum(sizes.values()), 1)
     for number, layer in enumerate(LAYERS):
-        step = part(progress, number / len(LAYERS), (number + 1) / len(LAYERS))
+        step = part(progress, float(marks[number]), float(marks[number + 1]))
         step(0)
         if layer == "mutations":
             if sources.one(layer):

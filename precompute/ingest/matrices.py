@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,16 @@ from precompute.ingest.time_zero import named_as_later
 ID_HEADINGS = ("entrez_gene_id", "entrez", "entrez_id", "locus_id")
 NOTE_HEADINGS = ("chr", "chrom", "chromosome", "cytoband", "start", "end", "strand", "length", "name", "description")
 MAX_FEATURES = 2_000_000
+
+
+class Grid(NamedTuple):
+    """A file's `values`, as `names` × `samples`."""
+
+    source: str
+    names: list[str]
+    samples: list[str]
+    values: Floats
+    probes: ProbeMap
 
 
 @dataclass(frozen=True)
@@ -147,12 +158,16 @@ def _by_patient(values: Floats, rows: Bools, samples: list[str], chosen: list[li
     return merged
 
 
+def read_grid(table: Table, roster: Roster, probes: ProbeMap, report: Report) -> Grid:
+    names, samples, values = _oriented(table, roster, report)
+    by_rows = len(names) == len(table.lines) and not roster.share_known(table.text(0))
+    return Grid(table.source, names, samples, values, (by_rows and own_probe_map(table)) or probes)
+
+
 def read_matrix(
-    layer: str, table: Table, roster: Roster, declared_unit: str | None, probes: ProbeMap, report: Report, *, role: str
+    layer: str, grid: Grid, roster: Roster, declared_unit: str | None, report: Report, *, role: str
 ) -> Matrix | None:
-    source, (names, samples, values) = table.source, _oriented(table, roster, report)
-    if len(names) == len(table.lines) and not roster.share_known(table.text(0)):
-        probes = own_probe_map(table) or probes
+    source, names, samples, values, probes = grid
     missing = np.isnan(values)
     measured = ~missing.all(axis=1) & np.array([not COUNTER_ROWS.fullmatch(name) for name in names], bool)
     report.drop(

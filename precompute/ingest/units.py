@@ -1,6 +1,7 @@
 """Recognise a matrix's unit, and put its values on the scale that is analysed."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -49,41 +50,47 @@ def _variation(per_sample: Floats) -> float:
     return float(np.nanstd(per_sample) / np.nanmean(per_sample))
 
 
-def _abundance_unit(values: Floats, known: Floats, whole: bool) -> str | None:
-    if known.max() <= MAX_LOG2:
-        return "log2_ratio" if np.mean(known < 0) > 0.3 else "log2"
-    if np.mean(known < 0) > 0.3:
+def _share(values: Floats, holds: Callable[[Floats], Bools]) -> float:
+    """Of the known values. A sample at a time, as a copy of a large matrix may not fit in memory."""
+    counts = np.array([(holds(sample).sum(), (~np.isnan(sample)).sum()) for sample in values.T])
+    return float(counts[:, 0].sum() / counts[:, 1].sum())
+
+
+def _abundance_unit(values: Floats, high: float, whole: bool) -> str | None:
+    negative = _share(values, lambda sample: sample < 0)
+    if high <= MAX_LOG2:
+        return "log2_ratio" if negative > 0.3 else "log2"
+    if negative > 0.3:
         return "score"
-    if np.mean(known < 0) > 0.05 or (known.max() < MIN_LINEAR_PEAK and not whole):
+    if negative > 0.05 or (high < MIN_LINEAR_PEAK and not whole):
         return None
     uneven = _variation(_upper_quartiles(values)) > 0.1
     if whole:  # large normalised values are often rounded, but then none of them is 1
-        return "counts" if uneven or (known == 1).any() else "linear"
-    depths = np.nansum(values, axis=0)
+        return "counts" if uneven or (values == 1).any() else "linear"
+    depths = np.array([np.nansum(sample) for sample in values.T])
     return "counts" if uneven and np.median(depths) > 3e6 and _variation(depths) > 0.15 else "linear"
 
 
-def _recognise(layer: str, values: Floats) -> str | None:
-    known = values[~np.isnan(values)]
-    low, high, whole = known.min(), known.max(), bool((known == np.round(known)).all())
+def _recognise(layer: str, values: Floats, low: float, high: float) -> str | None:
+    whole = _share(values, lambda sample: sample == np.round(sample)) == 1
     if layer in ("methylation", "immune"):
         return UNITS[layer][0 if low >= 0 and high <= 1 else 1]
     if layer == "arms":
         return "calls" if whole else "log2_ratio"
     if layer == "copy_number":
-        if low >= 0 and np.median(known) >= 1.5:
+        if low >= 0 and np.nanmedian(values) >= 1.5:
             return "copies"
         return "gistic" if whole and low >= -2 and high <= 2 else "log2_ratio"
     if layer == "protein" and high < MIN_LINEAR_PEAK:
         return "score"
-    unit = _abundance_unit(values, known, whole)
+    unit = _abundance_unit(values, high, whole)
     return "linear" if layer == "protein" and unit == "counts" else unit
 
 
 def unit_of(layer: str, values: Floats, declared: str | None, source: str, report: Report | None) -> str:
-    unit = SYNONYMS.get(declared.lower(), declared.lower()) if declared else _recognise(layer, values)
-    unit = "log2_counts" if unit == "log2" and not declared and XENA_COUNTS.fullmatch(source) else unit
     low, high = np.nanmin(values), np.nanmax(values)
+    unit = SYNONYMS.get(declared.lower(), declared.lower()) if declared else _recognise(layer, values, low, high)
+    unit = "log2_counts" if unit == "log2" and not declared and XENA_COUNTS.fullmatch(source) else unit
     impossible = (
         (unit in ("counts", "log2_counts") and low < 0)
         or (unit in ("log2", "log2_counts") and high > MIN_LINEAR_PEAK)
