@@ -48,7 +48,7 @@ def _drugs(row: Row) -> Content:
 
 def _cancers(row: Row) -> Content:
     other = "Investigational in " if "therapy" in row["matters"] else "In "
-    lines = {"approved_in": html.Strong("Approved in "), "studied_in": other}
+    lines: dict[str, Content] = {"approved_in": html.Strong("Approved in "), "studied_in": other}
     return [html.Div([words, row[field]]) for field, words in lines.items() if row[field]]
 
 

@@ -37,7 +37,7 @@ def actionable_genes(cohort: Cohort, fetch: Fetch, *, own: bool = False) -> pd.D
     assayed, kinds = part.assayed & part.kept(Selection()), part.table["kind"].to_numpy()
     relevant = relevant_assays(table, "qualifying")
     could_qualify = (assayed & relevant[:, :, None]).max(axis=0) & part.names_changes
-    could_qualify |= assayed[0] & ~relevant.any(axis=0)[:, None]  # where nothing counts, the answer is none
+    could_qualify |= assayed[0] & (relevant.sum(axis=0) == 0)[:, None]  # where nothing counts, the answer is none
 
     def count(chosen: Bools, among: Bools) -> pd.Series:
         altered = np.zeros_like(among)

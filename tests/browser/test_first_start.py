@@ -68,7 +68,7 @@ def test_empty_panels_say_that_the_starter_is_partial(page, site):
     expect(page.locator("#curves")).to_contain_text(
         "TP53 expression is not measured in BRCA. The starter holds only a sample"
     )
-    expect(page.locator("#normal")).to_contain_text("prognomap import")
+    expect(page.locator("#normal")).to_contain_text("prognomap download")
     expect(figure_in(page, "mutations")).to_contain_text("R175H")
     choose(page, "curves", "cohort", "LUAD")
     expect(page.locator("#curves")).to_contain_text("Expression: not measured in LUAD")
