@@ -109,6 +109,8 @@ class TcgaDownload:
         if not (folder / "clinical.tsv").exists():
             say(f"Skipped {code}: the clinical table has none of its patients.")
             return
+        if (purity := folder / "purity.tsv").exists():  # its column "array" holds the samples
+            purity.write_text(purity.read_text("utf-8").replace("array\t", "sample\t", 1), "utf-8")
         settings = {
             "name": code,
             "cancer": code,

@@ -1,10 +1,12 @@
 """Bring one address to a file: through proxies and redirects, and onward from where a transfer broke off."""
 
+import json
 import re
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import Any
 
 import requests
 import urllib3
@@ -40,43 +42,50 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
+def _marks(address: str, response: requests.Response) -> dict[str, Any]:
+    """What tells one version of a file from another. A resumed file must not be half of each of two."""
+    headers = response.headers
+    size = headers.get("Content-Range" if response.status_code == 206 else "Content-Length", "").rpartition("/")[2]
+    tag = headers.get("ETag", "W/")
+    version = headers.get("Last-Modified", "") if tag.startswith("W/") else tag
+    return {"address": address, "size": int(size) if size.isdecimal() else 0, "version": version}
+
+
+def _require_success(status: int) -> None:
+    # Amazon's storage answers 403 for a file that is not there.
+    if status in (403, 404, 410):
+        raise AbsentError(f"the server has no such file ({status})")
+    if status not in (200, 206):
+        raise (_PassingError if status >= 500 or status in (408, 429) else TransferError)(
+            f"the server answered {status}"
+        )
+
+
 def _attempt(address: str, part: Path, title: str, step: Step) -> None:
-    # The version of the file that the part belongs to. Without one, a resumed file could be half of each of two.
-    version = part.with_name(f"{part.name}.version")
-    known_address, _, known = (version.read_text("utf-8") if version.exists() else "").partition("\n")
-    offset = _size(part) if known and known_address == address else 0
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-", "If-Range": known} if offset else {})
+    record, headers, known = part.with_name(f"{part.name}.json"), {"Accept-Encoding": "identity"}, {}
+    with suppress(OSError, ValueError):
+        known = json.loads(record.read_bytes())
+    if offset := _size(part) * (known.get("address") == address):
+        headers |= {"Range": f"bytes={offset}-"} | ({"If-Range": known["version"]} if known["version"] else {})
     with requests.get(address, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
-        status = response.status_code
-        # Amazon's storage answers 403 for a file that is not there.
-        if status in (403, 404, 410):
-            raise AbsentError(f"the server has no such file ({status})")
-        if status == 416 or (
-            status == 206 and not response.headers.get("Content-Range", "").startswith(f"bytes {offset}-")
-        ):
+        status, marks = response.status_code, _marks(address, response)
+        continues = marks == known and response.headers.get("Content-Range", "").startswith(f"bytes {offset}-")
+        if status == 416 or (status == 206 and not continues):
             part.unlink(missing_ok=True)
             raise _PassingError("the server could not go on from where the transfer stopped")
-        if status not in (200, 206):
-            raise (_PassingError if status >= 500 or status in (408, 429) else TransferError)(
-                f"the server answered {status}"
-            )
-        offset, length = offset * (status == 206), response.headers.get("Content-Length", "")
-        total, tag = offset + int(length) if length.isdecimal() else 0, response.headers.get("ETag", "W/")
-        with (
-            part.open("ab" if offset else "wb") as file,
-            step(f"Fetching {title}" + f" ({size_words(total / 1e6)})" * bool(total)) as progress,
-        ):
-            version.write_text(
-                f"{address}\n{response.headers.get('Last-Modified', '') if tag.startswith('W/') else tag}", "utf-8"
-            )
+        _require_success(status)
+        offset, total = offset * (status == 206), marks["size"]
+        title = f"Fetching {title}" + f" ({size_words(total / 1e6)})" * bool(total)
+        with part.open("ab" if offset else "wb") as file, step(title) as progress:
+            record.write_text(json.dumps(marks), "utf-8")
             # Undecoded: a server may label a .gz file as gzip-encoded, and its checksum is that of the .gz.
             while chunk := response.raw.read1(CHUNK_BYTES, decode_content=False):
                 if max(total, offset := offset + file.write(chunk)) > MAX_BYTES:
                     raise TransferError(f"it is over the limit of {MAX_BYTES / 1e9:g} GB")
                 progress(offset / total if total else 0)
-        if offset < total:
-            raise _PassingError("the connection was cut")
-    version.unlink()
+            if offset < total:
+                raise _PassingError("the connection was cut")
+    record.unlink()
 
 
 def _reason(error: Exception) -> str:

@@ -100,7 +100,8 @@ def write_sources(folders, root, symbols):
     clinical = pd.concat(_read(folders, "clinical").values(), join="inner", ignore_index=True)
     purity = pd.DataFrame({"array": clinical["bcr_patient_barcode"] + "-01", "purity": clinical.pop("purity")})
     purity.insert(1, "sample", purity["array"] + "A-11D-A29H-01")
-    purity.assign(ploidy=2).to_csv(target(PURITY), sep="\t", index=False)
+    recurrences = purity[::5].assign(array=lambda rows: rows["array"].str[:-1] + "2", purity=0.01)
+    pd.concat([recurrences, purity]).assign(ploidy=2).to_csv(target(PURITY), sep="\t", index=False)
     cdr = clinical.drop(columns="subtype", errors="ignore").set_axis(clinical.index + 1)
     times = [name for name in cdr if re.fullmatch(r"(OS|DSS|DFI|PFI)(\.time)?", name)]
     cdr[times] = cdr[times].apply(pd.to_numeric, errors="coerce").astype(object).where(cdr[times] != "", "#N/A")

@@ -38,7 +38,10 @@ class Handler(BaseHTTPRequestHandler):
         file = server.files[path]
         body = file if isinstance(file, bytes) else file.read_bytes()
         headers = {"ETag": f'"{hash(body)}"'} | ({"Content_Encoding": "gzip"} if body[:2] == b"\x1f\x8b" else {})
-        resumed = self.headers["Range"] and self.headers["If-Range"] == headers["ETag"] and fault != "no ranges"
+        same = self.headers["If-Range"] in (None, headers["ETag"])
+        resumed = self.headers["Range"] and same and fault != "no ranges"
+        if path.startswith("/data/1"):  # nothing promises that the GDC tells versions apart
+            del headers["ETag"]
         if resumed:
             start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
             headers["Content_Range"], body = f"bytes {start}-{len(body) - 1}/{len(body)}", body[start:]
