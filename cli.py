@@ -2,7 +2,9 @@
 
 import os
 import sys
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,6 +40,8 @@ class SetMethod(StrEnum):
 
 class Addition(StrEnum):
     gene_sets = "gene-sets"
+    evidence = "evidence"
+    panel = "panel"
 
 
 def _store(*, public: bool = False) -> "Store":
@@ -148,11 +152,19 @@ def add(
     name: Annotated[str | None, typer.Option(help="The name of a collection of sets. Default: the file's.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite a collection of the same name.")] = False,
 ) -> None:
-    """Add reference data: your own gene sets as GMT."""
+    """Add reference data: your own gene sets as GMT, CIViC's evidence, or your own panel of actionable genes."""
     from core.atlas.own_sets import add_collection
     from core.recipes.registry import tidy
+    from precompute.ingest.evidence import add_evidence, add_panel
 
-    typer.echo(add_collection(_store(), file, name, replace=replace), err=True)
+    adders: dict[str, Callable[[Store, Path], str]] = {
+        "gene-sets": partial(add_collection, name=name, replace=replace),
+        "evidence": add_evidence,
+        "panel": add_panel,
+    }
+    if not file.is_file():
+        raise AnalysisError(f"There is no file called {file}.")
+    typer.echo(adders[kind](_store(), file), err=True)
     tidy(_store())
 
 
@@ -185,7 +197,7 @@ def remove(
 def precompute(
     names: Annotated[list[str] | None, typer.Argument(metavar="[COHORT]...", help="Default: every cohort.")] = None,
     stages: Annotated[
-        str, typer.Option(help="Any of genes,mps,pcm,cges,models. Default: all.", show_default=False)
+        str, typer.Option(help="Any of genes,alterations,mps,pcm,cges,models. Default: all.", show_default=False)
     ] = "",
     endpoint: Annotated[
         str, typer.Option(help="Endpoints, or all. Default: each cohort's own.", show_default=False)

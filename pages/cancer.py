@@ -1,11 +1,11 @@
 """The cancer page: who is in a cohort, and what predicts their survival."""
 
-import pandas as pd
 from dash import html
 
 from components import controls
-from components.cohort_forest import WEAK_MARK, WEAK_NOTE
+from components.cohort_forest import WEAK_NOTE
 from components.curves_view import cohort_facts, curves_exhibit, effect_facts, facts_list, groups_fact
+from components.makeup_tables import endpoint_table, layer_table, report_list
 from components.tables import Column, count_column, table, text_column
 from components.text import Content, joined, notice, term
 from core.atlas.cohort import STARTER_HINT
@@ -15,7 +15,7 @@ from core.methods.feature_scan import MAX_Q
 from core.queries.curves import covariate_curves, covariate_title, overall_curve
 from core.queries.fetching import queued
 from core.queries.genes import prognostic_counts
-from core.queries.makeup import covariate_summary, endpoint_summary
+from core.queries.makeup import covariate_summary
 from pages import cancer_features, cancer_models, cancer_mutations
 from pages.panel import Body, Page, Panel
 from pages.view import CURVE_PARAMS, View, adjust_control, endpoint_control, selection_controls
@@ -80,45 +80,26 @@ def answer(view: View) -> Body:
 
 def makeup(view: View) -> Body:
     cohort = view.store.cohort(view.subject)
-    manifest, endpoints = cohort.manifest, endpoint_summary(cohort)
-
-    def years(field: str) -> Column:
-        heading = "Median (years)" if field == "median_years" else "Follow-up (years)"
-        return Column(heading, lambda row: "not reached" if pd.isna(row[field]) else f"{row[field]:.1f}", numeric=True)
-
-    endpoint_columns = [
-        Column(
-            "Endpoint", lambda row: f"{row['endpoint']}{WEAK_MARK * row['weak']}: {endpoint_title(row['endpoint'])}"
-        ),
-        count_column("Patients", "patients"),
-        count_column("Events", "events"),
-        years("median_years"),
-        years("follow_up_years"),
-    ]
-    layers = pd.DataFrame([{"layer": LAYERS[name].title, **vars(record)} for name, record in manifest.layers.items()])
-    layer_columns = [
-        text_column("Data", "layer"),
-        *(count_column(field.title(), field) for field in ("features", "patients", "normals")),
-        text_column("Analysed as", "scale"),
-    ]
+    manifest = cohort.manifest
     covariate_columns = [
         Column("Covariate", lambda row: covariate_title(row["covariate"])),
         text_column("Patients", "summary"),
         count_column("Unknown", "unknown"),
     ]
     report = [*manifest.understood, *(f"Dropped from {line}" for line in manifest.dropped)]
+    report += [f"{file}: {got['address']}, {got['date']}" for file, got in manifest.downloads.items()]
     origin = (
         f"Time zero is {manifest.time_origin}. " if manifest.time_origin else "The files do not say when time zero is. "
     )
     return Body(
         below=[
-            table(endpoints, endpoint_columns),
-            html.P(origin + WEAK_NOTE * bool(endpoints["weak"].any()), className="small-print"),
-            table(covariate_summary(cohort), covariate_columns) if len(cohort.covariates.columns) else None,
-            table(layers, layer_columns) if len(layers) else None,
-            html.Details(
-                [html.Summary("What the import understood and dropped"), html.Ul([html.Li(line) for line in report])]
+            endpoint_table(cohort),
+            html.P(
+                origin + WEAK_NOTE * any(record.weak for record in manifest.endpoints.values()), className="small-print"
             ),
+            table(covariate_summary(cohort), covariate_columns) if len(cohort.covariates.columns) else None,
+            layer_table(cohort),
+            html.Details([html.Summary("What the import understood and dropped"), report_list(report, {})]),
         ]
     )
 

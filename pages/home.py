@@ -14,7 +14,7 @@ from pages.view import View
 EXAMPLES = (
     ("gene", "MKI67"),
     ("gene", "TP53"),
-    ("gene", "ESR1"),
+    ("variant", "BRAF V600E"),
     ("gene set", "HALLMARK_G2M_CHECKPOINT"),
     ("gene set", "P53_DN.V1_UP"),
 )

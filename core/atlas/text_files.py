@@ -8,7 +8,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -84,10 +84,9 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _encoding(sample: bytes, name: str) -> str:
-    if sample.isascii() and b"\0" not in sample:
-        return "utf_8"
-    if len(sample) == SAMPLE_BYTES:  # never judge half a letter
-        sample = sample if b"\0" in sample else sample.rstrip(bytes(range(128, 256)))
+    with suppress(UnicodeDecodeError):  # valid UTF-8 is hardly ever meant as anything else
+        if "\0" not in codecs.getincrementaldecoder("utf_8")().decode(sample, final=len(sample) < SAMPLE_BYTES):
+            return "utf_8"
     match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None or "\0" in str(match):
         raise InputError(f"{name} is not a text file. Save it as TSV, CSV or xlsx.")

@@ -13,6 +13,7 @@ from precompute.download.fetching import Fetcher, Watcher
 from precompute.download.importing import import_download
 from precompute.download.references import download_gene_sets
 from precompute.download.tcga import TcgaDownload
+from precompute.ingest.evidence import add_evidence
 
 
 def _study(fetcher: Fetcher, study: str, order: Order) -> None:
@@ -31,6 +32,15 @@ def _study(fetcher: Fetcher, study: str, order: Order) -> None:
     fetcher.forget(archive, receipt)
 
 
+def _evidence(fetcher: Fetcher) -> None:
+    fetcher.announce([civic := source("evidence")])
+    receipt = fetcher.fetch(civic)
+    try:
+        fetcher.watcher.say(add_evidence(fetcher.store, fetcher.path(civic)))
+    finally:
+        fetcher.forget(civic, receipt)
+
+
 def _tcga(fetcher: Fetcher, order: Order) -> None:
     if problems := TcgaDownload(fetcher, order).run():
         raise AnalysisError("\n".join(problems))
@@ -41,6 +51,7 @@ def carry_out(store: Store, order: Order, mirror: str | None, watcher: Watcher) 
     fetcher, problems = Fetcher(store, mirror, watcher), []
     # Gene names come first: the imports use them.
     parts: list[Callable[[], None]] = [partial(download_gene_sets, fetcher, order.release)] * order.gene_sets
+    parts += [partial(_evidence, fetcher)] * order.evidence
     parts += [partial(_tcga, fetcher, order)] * bool(order.tcga_codes)
     parts += [partial(_study, fetcher, study.lower(), order) for study in order.studies]
     try:

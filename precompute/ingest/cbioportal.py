@@ -92,7 +92,9 @@ def read_study(paths: Sequence[Path]) -> Study | None:
             citation = (
                 f"{meta.get('citation') or meta.get('name') or studies[0]}{paper}; from cBioPortal ({studies[0]})"
             )
-            study.settings.update(name=studies[0], title=meta.get("name"), citation=citation)
+            study.settings.update(
+                name=studies[0], title=meta.get("name"), citation=citation, cancer=meta["type_of_cancer"].upper()
+            )
         elif (found := _role(meta)) and (name := Path(meta.get("data_filename", "")).name):
             if name not in present:
                 raise InputError(f"{path.name} names {name}, which is not here. Add it, or remove {path.name}.")

@@ -76,7 +76,7 @@ def read_cohort(
     manifest = Manifest(
         name=names[0],
         title=stated.get("title") or (f"{tcga.title} (TCGA)" if tcga else names[0]),
-        cancer=config.cancer or (tcga.code if tcga else names[0]),
+        cancer=config.cancer or (tcga.code if tcga else stated.get("cancer") or names[0]),
         tissue=config.tissue or (tcga.tissue if tcga else ""),
         citation=stated.get("citation") or (TCGA_CITATION if tcga else ""),
         time_origin=config.time_origin or (SKCM_ORIGIN if tcga and tcga.code == "SKCM" else time_origin),

@@ -70,3 +70,10 @@ def test_numbered_probes_are_not_taken_for_entrez_ids(load):
         .layer("expression")
         .features["gene"]
     ) == ["KRAS", "TP53"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Foë", "Müller", "Besançon"])
+def test_one_accent_in_a_short_file(tmp_path, encoding, name):
+    (path := tmp_path / "t.txt").write_text(text := f"site\tn\n{name}\t1\n", encoding)
+    assert text_files.read_text(path) == text

@@ -37,7 +37,7 @@ def states(cohort, gene):
 def test_a_cbioportal_study(load_only, packed):
     files = cbioportal_study()
     cohort = load_only({"x.tar.gz": tar_gz({f"top/{name}": text for name, text in files.items()})} if packed else files)
-    assert (cohort.name, cohort.manifest.title) == ("lung_2020", "Lung (2020)")
+    assert (cohort.name, cohort.manifest.title, cohort.manifest.cancer) == ("lung_2020", "Lung (2020)", "LUAD")
     assert cohort.follow_up["OS.event"].tolist() == OUTCOME["OS_STATUS"].tolist()
     assert_allclose(cohort.follow_up["OS.days"], OUTCOME["OS_MONTHS"] * 30.4375)
     assert cohort.covariates["tumor_purity"].tolist() == list(np.arange(30) * 7 % 30)
