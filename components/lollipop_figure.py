@@ -12,6 +12,7 @@ from core.queries.mutations import Spectrum
 DOMAIN_COLOURS = ("#a6d3ef", "#f5d58c", "#e3b9d1", "#9fdcc8", "#d8d2f0", "#f3ee9b")
 N_LABELS, LABEL_CHARACTERS = 6, 18
 CHARACTERS_ACROSS = 100
+MAX_LABEL = 22
 
 
 def _site_name(changes: list[str]) -> str:
@@ -33,30 +34,24 @@ def _sites(calls: pd.DataFrame) -> pd.DataFrame:
 
 
 def _hotspot_labels(sites: pd.DataFrame, length: float, top: float, axis: str) -> list[dict[str, Any]]:
-    placed: list[dict[Any, Any]] = []
-    for site in sites[sites["patients"] > 2].to_dict("records"):
-        apart = (
-            abs(site["residue"] - o["residue"]) / length * CHARACTERS_ACROSS > len(site["changes"] + o["changes"]) / 2
-            or o["patients"] - site["patients"] > 0.14 * top
-            for o in placed
-        )
-        if len(placed) < N_LABELS and all(apart):
-            placed.append(site)
+    """The commonest sites first. A label moves to one side of its site if a taller one's is in the way."""
+    labels: list[dict[str, Any]] = []
+    taken: list[tuple[float, float, int]] = []
     settings = {"xref": "x", "yref": axis, "yshift": 13 if axis == "y" else -13, "font": {"size": 11}}
-    return [
-        theme.label(
-            theme.shortened(site["changes"], 22),
-            site["residue"],
-            site["patients"],
-            align="left"
-            if site["residue"] < 0.08 * length
-            else "right"
-            if site["residue"] > 0.94 * length
-            else "center",
-            **settings,
-        )
-        for site in placed
-    ]
+    for residue, patients, changes in sites.loc[sites["patients"] > 2, ["residue", "patients", "changes"]].to_numpy():
+        width = min(len(changes), MAX_LABEL) / CHARACTERS_ACROSS * length
+        level = [(low, high) for low, high, height in taken if height - patients <= 0.14 * top]
+        for align, start in (("center", residue - width / 2), ("right", residue - width), ("left", residue)):
+            inside = start > -0.02 * length and start + width < 1.02 * length
+            if inside and all(start > high or start + width < low for low, high in level):
+                labels.append(
+                    theme.label(theme.shortened(changes, MAX_LABEL), residue, patients, align=align, **settings)
+                )
+                taken.append((start, start + width, patients))
+                break
+        if len(labels) == N_LABELS:
+            break
+    return labels
 
 
 def _protein(spectrum: Spectrum, length: float) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:

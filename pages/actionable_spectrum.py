@@ -182,7 +182,7 @@ def _standing(row: Row) -> Content:
     places = {
         "Approved therapy in": row["approved_here"],
         "Other evidence in": row["other_evidence_here"],
-        "Evidence only from another cancer, for": row["another_cancer"],
+        "No match (evidence is from another cancer) in": row["another_cancer"],
     }
     return [html.Div([html.Strong(f"{title} "), names]) for title, names in places.items() if names]
 

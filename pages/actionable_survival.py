@@ -92,7 +92,7 @@ def _forest_words(contrast: Contrast, rows: pd.DataFrame) -> list[Content]:
         return ["This comparison is ", term("exploratory"), ", so it has p only. ", chance]
     if (found := rows[rows["prognostic"]]).empty:
         return [f"{contrast.gene} mutation shows no link with survival that holds after correction. ", chance]
-    return [f"A {contrast.gene} mutation goes with ", *directions(found), ". ", chance]
+    return [f"{contrast.gene} mutation goes with ", *directions(found), ". ", chance]
 
 
 def forest(view: View) -> Body:

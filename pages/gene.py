@@ -79,7 +79,7 @@ def _subject(feature: str, kind: LayerKind) -> str:
 def _sentence(gene: str, kind: LayerKind, rows: pd.DataFrame) -> Content:
     if not (prognostic := rows[rows["prognostic"]]).empty:
         phrases = [
-            [f"{'A' if kind.grouped else 'Higher'} {_subject(str(feature), kind)} goes with ", *directions(same), ". "]
+            [f"{'Higher ' * (not kind.grouped)}{_subject(str(feature), kind)} goes with ", *directions(same), ". "]
             for feature, same in prognostic.groupby("feature")
         ]
         words = [word for phrase in phrases for word in phrase]

@@ -2,12 +2,15 @@
 
 import pytest
 
+from core.atlas.actionable import actionable_table
 from core.atlas.collections import credit, shipped_collections
 from core.atlas.genes import gene_table
 from core.atlas.store import Store
 from core.errors import UnknownNameError
 from core.queries.search import find_gene, find_set
+from core.queries.therapies import evidence_rows
 from precompute.ingest.importer import import_folder
+from tests.actionable.files import write_evidence
 from tests.ingest.studies import cbioportal_study, tar_gz
 
 HGNC = "/public-download-files/hgnc/tsv/tsv/hgnc_complete_set.txt"
@@ -75,3 +78,14 @@ def test_an_added_collection_gives_the_numbers_of_its_file(run, store, lab_folde
     assert not run(store, "remove", "--gene-sets", "ours").failed
     with pytest.raises(UnknownNameError):
         find_set(store, "Risk")
+
+
+def test_evidence_is_the_same_downloaded_or_added(run, store, mirror, tmp_path):
+    mirror.files["/downloads/nightly/nightly-ClinicalEvidenceSummaries.tsv"] = path = write_evidence(tmp_path / "e.tsv")
+    other = Store(tmp_path / "other")
+    assert "9 items of CIViC evidence" in run(store, "download", "--evidence").err
+    assert not run(other, "add", "evidence", path).failed
+    assert len(rows := evidence_rows(store, "EGFR")) == 6 and rows.equals(evidence_rows(other, "EGFR"))
+    (tmp_path / "genes.txt").write_text("KRAS\nEGFR\n")
+    assert not run(other, "add", "panel", tmp_path / "genes.txt").failed
+    assert list(actionable_table(other, own=True).genes.index) == ["EGFR", "KRAS"]
