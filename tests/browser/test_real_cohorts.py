@@ -7,20 +7,22 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from precompute.ingest.importer import import_folder
 from tests.browser.driving import choose, command, export, figure_in, search_for, serving, visit
 
-COHORTS = ["PAAD", "LUAD", "BRCA"]
+COHORTS = ["PAAD", *(pytest.param(name, marks=pytest.mark.validation) for name in ("LUAD", "BRCA"))]
 
 
-@pytest.fixture(scope="module")
-def site(real_store):
-    subprocess.run(**command(real_store.home, "precompute", "--splits", 10), check=True, capture_output=True)
-    with serving(real_store.home) as address:
+@pytest.fixture
+def site(store, test_data, cohort):
+    import_folder(store, test_data / "data/tcga" / cohort)
+    subprocess.run(**command(store.home, "precompute", "--splits", 10), check=True, capture_output=True)
+    with serving(store.home) as address:
         yield address
 
 
 @pytest.mark.parametrize("cohort", COHORTS)
-def test_gene_then_cancer_then_gene_set(page, site, real_store, run, cohort):
+def test_gene_then_cancer_then_gene_set(page, site, store, run, cohort):
     visit(page, site)
     search_for(page, "MKI67")
     choose(page, "curves", "cohort", cohort)
@@ -34,7 +36,7 @@ def test_gene_then_cancer_then_gene_set(page, site, real_store, run, cohort):
         assert export(page, panel, "PDF").startswith(b"%PDF")
     for panel, table in (("pcm", "pcm"), ("cges", "cges"), ("models", "models")):
         shown = pd.read_csv(io.BytesIO(export(page, panel, "CSV")), float_precision="round_trip")
-        printed = run(real_store, "results", cohort, table).table
+        printed = run(store, "results", cohort, table).table
         key = shown.columns[0]
         pd.testing.assert_frame_equal(shown.set_index(key).sort_index(), printed.set_index(key).sort_index())
 
