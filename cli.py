@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8050
 ROWS_PER_WRITE = 2000
+NEXT_STEP = "Next: “prognomap” opens the dashboard and computes in the background; “prognomap precompute” computes now."
 
 commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -121,7 +122,7 @@ def import_cohorts(
     tidy(store)
     if failures:
         raise AnalysisError("\n".join(failures))
-    say("Next: “prognomap” opens the dashboard and computes in the background; “prognomap precompute” computes now.")
+    say(NEXT_STEP)
 
 
 @commands.command()
@@ -143,6 +144,7 @@ def download(
 
     order = Order(names or [], methylation, study or [], gene_sets or bool(release), release, evidence, replace)
     carry_out(_store(), order, mirror, Watcher(say, progress_bar))
+    say(NEXT_STEP)
 
 
 @commands.command()

@@ -133,14 +133,15 @@ def _eligible(row: Row) -> str:
     if row["not_assayed"] and not row["eligible"]:
         return "none, but not fully assayed"
     interval = f"{numbers.percent(row['ci_low'])} to {numbers.percent(row['ci_high'])}"
-    return f"{'≥ ' * bool(row['not_assayed'])}{numbers.percent(row['share'])} ({interval})"
+    share = numbers.percent(row["share"])
+    return f"{'≥ ' * bool(row['not_assayed'] and share[0].isdigit())}{share} ({interval})"
 
 
 def _to_screen(row: Row) -> str:
     if not row["screened"] or (row["not_assayed"] and not row["eligible"]):
         return numbers.DASH
     low, expected, high = (numbers.count(row[f"to_screen{end}"]) for end in ("_low", "", "_high"))
-    return f"{expected} ({low} to {high})" if row["eligible"] else f"over {low}"
+    return f"{'≤ ' * bool(row['not_assayed'])}{expected} ({low} to {high})" if row["eligible"] else f"over {low}"
 
 
 def basket(view: View) -> Body:
@@ -151,7 +152,7 @@ def basket(view: View) -> Body:
     total, wanted = rows.to_dict("records")[-1], ", ".join(criterion.text for criterion in criteria)
     short = wanted if len(wanted) < 70 else f"any of {len(criteria)} criteria"
     if not total["screened"]:
-        raise AnalysisError(f"Not assayed in any cohort here: {wanted[:200]}. That is no count of zero.")
+        raise AnalysisError(f"Not assayed in any sequenced patient here: {wanted[:200]}. That is no count of zero.")
     rows = total_last(rows.sort_values("share", ascending=False, kind="stable"))
     drawn = rows[rows["screened"] > 0]
     bare = f" A gene by itself means {COUNTED[found.selection.counted][1]}." * any(c.rule is None for c in criteria)
@@ -180,8 +181,8 @@ def basket(view: View) -> Body:
     methods = (
         f"Patients were eligible with any of: {wanted}.{bare} Intervals are Clopper-Pearson. The number to screen is "
         f"the enrolment over the eligible share; that for a {CHANCE:.0%} chance of filling the trial is negative "
-        "binomial. Consent and other entry criteria are not allowed for."
-    )
+        f"binomial. Consent and other entry criteria are not allowed for. {left_out_words(found)}"
+    ).strip()
     opening = f"With {short}, {total['eligible']:,} of {total['screened']:,} patients are eligible: {_eligible(total)}."
     return Body(
         lead=[html.P(opening + screening + gaps, className="answer"), html.P(methods, className="small-print")],

@@ -16,7 +16,7 @@ from core.methods.alteration_rules import Rule, split_phrases
 from core.queries.genes import is_gene
 from core.queries.mutations import carriers_by_cohort
 from core.queries.search import matching_rows
-from core.queries.therapies import ANOTHER_CHANGE, THIS_VARIANT, evidence_rows, therapy_rows
+from core.queries.therapies import ANOTHER_CHANGE, SOME, THIS_VARIANT, evidence_rows, therapy_rows
 from pages import actionable_spectrum, actionable_survival
 from pages.actionable_controls import APPROXIMATE, panel_control, table_of, unknown_cancer_words
 from pages.gene_biology import gene_of
@@ -95,6 +95,20 @@ def _frequency_words(view: View, gene: str, rule: Rule) -> list[Content]:
 def _approval_words(rows: pd.DataFrame, variant: Rule | None, cancer: str) -> str:
     if variant and (rows["relation"] == ANOTHER_CHANGE).all():
         return f"The table does not name {variant.text}, so none of its rows is a match."
+    partly = rows[(rows["relation"] == SOME) & (rows["approved_in"] != "")]
+    partly = partly[partly["tier"].str.contains("approved")] if cancer else partly
+    wholly = rows.loc[rows["relation"] == THIS_VARIANT, "tier"].str.contains("approved").any()
+    if variant and len(partly) and not wholly:
+        rules = (
+            gene_rule(gene, text)
+            for gene, texts in partly[["gene", "alterations"]].to_numpy()
+            for text in split_phrases(texts)
+        )
+        covered = numbers.listed(list(dict.fromkeys(rule.text for rule in rules if rule.lies_within([variant]))))
+        return (
+            f"Among these changes, the table lists an approved therapy for {covered} in "
+            f"{'this cancer' if cancer else 'some cancers'}."
+        )
     if variant and THIS_VARIANT not in set(rows["relation"]):
         return "The table names only some of these variants."
     approved = rows[rows["relation"].isin(["", THIS_VARIANT]) & (rows["approved_in"] != "")]

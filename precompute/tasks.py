@@ -43,10 +43,7 @@ def download(store: Store, work: dict[str, Any], watch: JobWatch) -> None:
     from precompute.download.fetching import Watcher
     from precompute.download.orders import carry_out
 
-    try:
-        carry_out(store, Order(**work["order"]), None, Watcher(watch.say, watch.step))
-    finally:
-        queue_missing(store.cohorts())
+    carry_out(store, Order(**work["order"]), None, Watcher(watch.say, watch.step))
 
 
 def compute(store: Store, work: dict[str, Any], watch: JobWatch) -> None:

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import get_args
 
@@ -16,9 +16,9 @@ from core.atlas.store import Store
 from core.errors import AnalysisError
 from core.recipes.gene_index import update_index
 from core.recipes.registry import rebuild
-from precompute.tasks import TASKS
+from precompute.tasks import TASKS, queue_missing
 
-IDLE_SECONDS = 0.1
+IDLE_SECONDS, PLANNING_SECONDS = 0.1, 0.5
 logger = logging.getLogger("prognomap.worker")
 
 
@@ -57,15 +57,25 @@ def _work(store: Store, queue: JobQueue, lane: Lane) -> None:
             time.sleep(5)
 
 
+def _plan_new_cohorts(store: Store, seen: set[Path]) -> None:
+    """Cohorts also arrive from downloads, and from the command line while the server runs."""
+    while True:
+        time.sleep(PLANNING_SECONDS)
+        with suppress(OSError, AnalysisError):  # a cohort that is being replaced; the next round sees it
+            for cohort in store.cohorts():
+                if cohort.folder not in seen:
+                    queue_missing([cohort])
+                    seen.add(cohort.folder)
+
+
 def _serve_queue(store: Store) -> None:
     """Each lane has its thread, so that a click never waits behind a long computation or a download."""
     with store.lock("worker"):
-        queue = job_queue(store.home)
+        queue, present = job_queue(store.home), {cohort.folder for cohort in store.cohorts()}
         queue.restart()
-        lanes = [threading.Thread(target=_work, args=(store, queue, lane), daemon=True) for lane in get_args(Lane)]
-        for lane in lanes:
-            lane.start()
-        lanes[0].join()
+        for lane in get_args(Lane):
+            threading.Thread(target=_work, args=(store, queue, lane), daemon=True).start()
+        _plan_new_cohorts(store, present)
 
 
 @contextmanager

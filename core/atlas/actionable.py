@@ -61,8 +61,13 @@ def _numberings() -> dict[str, list[set[str]]]:
     return numberings
 
 
+@cache
+def _oncogenes() -> frozenset[str]:
+    return frozenset(reference_table("actionable.tsv").query("role != 'suppressor'")["gene"])
+
+
 def gene_rule(gene: str, text: str) -> Rule:
-    return parse_rule(gene, text, _exons().get(gene, {}), _numberings().get(gene, []))
+    return parse_rule(gene, text, _exons().get(gene, {}), _numberings().get(gene, []), is_oncogene=gene in _oncogenes())
 
 
 @cache

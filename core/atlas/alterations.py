@@ -91,15 +91,10 @@ def _whole_number(text: str) -> int:
     return int(digits[0]) if text and (digits := DIGITS.search(text)) else 0
 
 
-def _calls(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
-    if len(genes) == 1:
-        return gene_calls(cohort, genes[0])
-    return pd.read_parquet(cohort.folder / "mutations.calls.parquet", filters=[("gene", "in", list(genes))])
-
-
 def _mutations(cohort: Cohort, genes: Sequence[str]) -> tuple[Bools, list[Alteration]]:
-    calls, fields = _calls(cohort, genes), ("gene", "patient", "variant_class", "protein_change", "start", "exon")
-    columns = (calls[name].tolist() if name in calls else [""] * len(calls) for name in fields)
+    calls = gene_calls(cohort, genes[0]) if len(genes) == 1 else cohort.calls(*genes)
+    fields = ("gene", "patient", "variant_class", "protein_change", "start", "exon")
+    columns = (calls[name].tolist() for name in fields)
     found = [
         Alteration(gene, patient, kind, parse_change(change), _whole_number(start), _whole_number(exon))
         for gene, patient, kind, change, start, exon in zip(*columns, strict=True)

@@ -146,10 +146,10 @@ class Cohort:
             np.array(rows, float).reshape(len(genes), len(unlisted)), list(genes), self.panel_sizes.index
         )
 
-    def calls(self, gene: str | None = None) -> pd.DataFrame:
-        """The non-silent mutations of one gene or of all, a row a call."""
+    def calls(self, *genes: str) -> pd.DataFrame:
+        """The non-silent mutations of some genes, or with none named of all, a row a call."""
         self.layer("mutations")
-        filters = None if gene is None else [("gene", "==", gene)]
+        filters = [("gene", "in", list(genes))] if genes else None
         calls = pd.read_parquet(self.folder / "mutations.calls.parquet", filters=filters)
         return calls.assign(**{name: "" for name in FORMAT_2_CALL_COLUMNS if name not in calls})
 

@@ -33,3 +33,9 @@ def covers(diseases: Sequence[str], cancer: str) -> bool:
     left_out = [name[4:] for name in diseases if name.lower().startswith("not ")]
     inside, outside = ({code for name in names for code in _codes(name)} for names in (diseases, left_out))
     return _codes(cancer) <= inside - outside
+
+
+def is_related(disease: str, cancer: str) -> bool:
+    """A name that we do not list, but that holds this cancer's: "Her2-receptor Positive Breast Cancer"."""
+    names = (name for name, codes in _known().items() if _codes(cancer) <= codes and name not in ALL_SOLID)
+    return not is_known(disease) and any(f" {name} " in f" {disease.casefold()} " for name in names)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from core.errors import AnalysisError
-from core.methods.protein_change import Change, parse_change
+from core.methods.protein_change import Change, parse_change, same_change
 
 Assay = Literal["mutations", "copy_number", "fusions"]
 
@@ -104,15 +104,17 @@ class Rule:
                 wanted in ("", gene) for wanted, gene in zip(self.partners, change.name.split("::"), strict=True)
             )
         if self.names:
-            return change.name in self.names
+            return any(same_change(change.name, name) for name in self.names)
         # A residue cannot tell this exon's splice site from its neighbour's, but a position can.
         if self.effects == EFFECTS["skipping"] and found.position and self.span and self.span.positions:
             near = (a - BASES_BEFORE_EXON <= found.position <= b + BASES_AFTER_EXON for a, b in self.span.positions)
-            return found.kind == "Splice site" and any(near)
+            return (found.kind == "Splice site" or change.effect == "splice") and any(near)
         if (self.effects and found.effect not in self.effects) or (self.sites and change.site not in self.sites):
             return False
         if self.span is None:
             return self.exon in (0, found.exon)
+        if change.effect == "insertion" and change.last == change.first + 1 == self.span.first:
+            return True  # between the exon's first residue and the one before it
         # Splice calls often have no residue. A rule that only leaves out the protein's end still takes them.
         return self.span.first <= (change.first or (found.effect == "splice" and not self.exon)) <= self.span.last
 
@@ -156,24 +158,34 @@ def _fusion_rule(gene: str, words: str) -> Rule | None:
     return None
 
 
-def _variant_rule(text: str, numberings: Sequence[set[str]]) -> Rule | None:
-    """Also several changes of a residue, as in V600E/K, and any of them, as in V600 or G719X."""
-    first, *others = text.split("/")
-    change = parse_change(re.sub(r"(?<=\d)[xX]$", "", first))
-    if change.site[:1] in ("B", "J", "O", "Z"):  # no amino acid
+def _variant_rule(text: str, numberings: Sequence[set[str]], x_is_any: bool) -> Rule | None:
+    """Also several changes of a residue, as in V600E/K, and any of them, as in V600, G12/G13 or G719X."""
+    first, *others = (
+        re.sub(r"(?<=\d)(x|xaa)$", "", part, flags=re.IGNORECASE) if x_is_any else part for part in text.split("/")
+    )
+    if (change := parse_change(first)).site[:1] in ("B", "J", "O", "Z"):  # no amino acid
         return None
-    sites = next((same for same in numberings if change.site in same), {change.site})
-    if change.name == change.site and re.fullmatch(r"[A-Z]\d+", change.site) and not others:
-        return Rule(change.site, effects=EFFECTS["missense"], sites=frozenset(sites))
+
+    def numbered(site: str) -> set[str]:
+        return next((same for same in numberings if site in same), {site})
+
     changes = [change, *(parse_change(o if re.search(r"\d", o) else change.site + o) for o in others)]
+    if all(re.fullmatch(r"[A-Z]\d+", one.name) for one in changes):
+        sites = frozenset(site for one in changes for site in numbered(one.site))
+        return Rule("/".join(one.site for one in changes), effects=EFFECTS["missense"], sites=sites)
     if not all(change.effect not in ("", "silent") for change in changes):
         return None
-    names = {one.name.replace(change.site, site, 1) for one in changes for site in sites}
+    names = {one.name.replace(one.site, site, 1) for one in changes for site in numbered(one.site)}
     return Rule("/".join(one.name for one in changes), names=frozenset(names))
 
 
-def parse_rule(gene: str, text: str, exons: Mapping[int, Exon], numberings: Sequence[set[str]] = ()) -> Rule:
-    """`numberings` holds the names that one residue has on different isoforms."""
+def parse_rule(
+    gene: str, text: str, exons: Mapping[int, Exon], numberings: Sequence[set[str]], *, is_oncogene: bool
+) -> Rule:
+    """`numberings` holds the names that one residue has on different isoforms.
+
+    X means any change in an oncogene (EGFR G719X), and elsewhere a stop (APC R1450X).
+    """
     words = _standard(NICKNAMES.get((gene, text.lower()), text))
     if words in ("amplification", "deletion"):
         return Rule(words, "copy_number", words.capitalize())
@@ -183,6 +195,6 @@ def parse_rule(gene: str, text: str, exons: Mapping[int, Exon], numberings: Sequ
         return Rule(words, effects=EFFECTS[parts[1]], span=span)
     if parts := re.fullmatch(rf"exon ([1-9]\d{{0,2}}) ?({effect})?", words):
         return Rule(words, effects=EFFECTS[parts[2] or "mutation"], span=exons.get(int(parts[1])), exon=int(parts[1]))
-    if rule := _fusion_rule(gene, words) or _variant_rule(text, numberings):
+    if rule := _fusion_rule(gene, words) or _variant_rule(text, numberings, is_oncogene):
         return rule
     raise AnalysisError(f"“{text[:60]}” is not an alteration of {gene} that can be read. Write it like {EXAMPLES}.")

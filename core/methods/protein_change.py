@@ -18,7 +18,10 @@ KEYWORDS = re.compile(r"^(DELINS|DEL|INS|DUP|_SPLICE)|^[A-Z*]?(FS|EXT)(?=[*X\d?-
 
 
 class Change(NamedTuple):
-    """`name` is one spelling for all that mean the same. `site` is as in V600. `first` is 0 where there is none."""
+    """`name` is one spelling for most that mean the same; `same_change` knows the rest.
+
+    `site` is as in V600. `first` is 0 where there is none.
+    """
 
     name: str
     effect: Effect = ""
@@ -51,7 +54,7 @@ def _effect(before: str, after: str, first: int, length: int) -> Effect:
         return _replacement(length, after.removeprefix("delins"))
     if ">" in after:
         old, _, new = after.partition(">")
-        return _replacement(len(old), new)
+        return _replacement(len(old) or length, new)
     if after.startswith(("del", "ins", "dup")):
         return "deletion" if after.startswith("del") else "nonsense" if after == "ins*" else "insertion"
     if after in ("=", before) and before:
@@ -82,3 +85,55 @@ def parse_change(text: str) -> Change:
     else:
         name = f"{before}{first}" + f"_{parts['end']}{last}" * bool(parts["last"]) + after
     return Change(name, effect, first, last, site if before else "")
+
+
+class Edit(NamedTuple):
+    """`inserted` takes the place of `n_deleted` residues from `start`; "." is a residue that the name leaves out.
+
+    `known` has the residues of the unchanged protein that the name gives.
+    """
+
+    start: int
+    n_deleted: int
+    inserted: str
+    known: dict[int, str]
+
+
+@lru_cache(maxsize=4096)
+def edit_of(name: str) -> Edit | None:
+    """Of an insertion, a duplication or a replacement."""
+    change = parse_change(name)
+    if change.effect not in ("insertion", "deletion", "missense") or not (parts := PARTS.fullmatch(name)):
+        return None
+    first, last, after = change.first, change.last, parts["after"]
+    known = dict(enumerate(parts["before"], first)) | ({last: parts["end"]} if parts["end"] else {})
+    if after.startswith("dup"):
+        known |= dict(enumerate(after[3:], first))
+        return Edit(last + 1, 0, "".join(known.get(at, ".") for at in range(first, last + 1)), known)
+    if after.startswith("ins"):
+        return Edit(first + 1, 0, after[3:], known)
+    old, arrow, new = after.rpartition(">") if ">" in after else after.rpartition("ins")
+    if not arrow and after.startswith("del"):
+        return None
+    known |= dict(enumerate(old if arrow == ">" else "", first))
+    while new and first <= last and known.get(first) == new[0]:
+        first, new = first + 1, new[1:]
+    while new and first <= last and known.get(last) == new[-1]:
+        last, new = last - 1, new[:-1]
+    return Edit(first, last - first + 1, new, known)
+
+
+def same_change(one: str, other: str) -> bool:
+    """An insertion into a repeat can be placed anywhere along it: Y772_A775dup is Oncotator's 771_771A>AYVMA."""
+    if one == other:
+        return True
+    if (a := edit_of(one)) is None or (b := edit_of(other)) is None:
+        return False
+    a, b = sorted((a, b), key=lambda edit: edit.start)
+    shift, known = b.start - a.start, a.known | b.known
+    if (a.n_deleted, len(a.inserted)) != (b.n_deleted, len(b.inserted)) or shift > len(a.inserted) * (not a.n_deleted):
+        return False
+    passed = [(a.inserted[at - a.start], known[at]) for at in range(a.start, b.start) if at in known]
+    pairs = [*zip(a.inserted[shift:] + a.inserted[:shift], b.inserted, strict=True), *passed]
+    pairs += [(letter, b.known[at]) for at, letter in a.known.items() if at in b.known]
+    return bool(passed or not shift) and all(x == y or "." in (x, y) for x, y in pairs)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from core.atlas.actionable import ActionableTable, gene_rule
 from core.atlas.alterations import Findings, gene_findings
+from core.atlas.genes import gene_table
 from core.atlas.store import Store
 from core.errors import AnalysisError, UnknownNameError
 from core.methods.alteration_rules import ASSAYS, MUTATION_KINDS, Alteration, Rule, split_phrases
@@ -57,7 +58,12 @@ def _phrase_criteria(store: Store, table: ActionableTable, phrase: str, previous
         return list(map(Criterion, genes))
     name, _, rest = phrase.partition(" ")
     try:
-        gene = find_gene(store, name)
+        is_residue = (
+            previous
+            and re.fullmatch(r"[A-Z]\d+", phrase.upper())
+            and not set(gene_table().candidates(phrase)) & {phrase.upper(), *table.genes.index}
+        )
+        gene, rest = (previous, phrase) if is_residue else (find_gene(store, name), rest)
     except UnknownNameError:
         if not previous or not parse_change(phrase).effect:
             raise
@@ -117,24 +123,27 @@ def _meets(found: Landscape, part: Judged, criterion: Criterion) -> tuple[Bools,
 def plan_basket(found: Landscape, criteria: list[Criterion], enrolment: int) -> pd.DataFrame:
     """A patient is `screened` if assayed for any criterion, and `eligible` by meeting any.
 
-    `not_assayed` names what no patient of a cohort was assayed for; its share is then a lower bound.
+    `not_assayed` names what some or all of them were not assayed for; its share is then a lower bound.
     """
     if not 1 <= enrolment <= MAX_ENROLMENT:
         raise AnalysisError(f"The enrolment must be from 1 to {MAX_ENROLMENT:,} patients.")
     marks, gaps = [], {}
     for part in found.parts:
         eligible, screened = np.zeros((2, part.assayed.shape[2]), dtype=bool)
-        gaps[part.cohort.name] = lacking = dict[str, list[str]]()
+        coverage = []
         for criterion in criteria:
             meets, assays = _meets(found, part, criterion)
             eligible |= meets
             for assay, assayed in assays.items():
                 screened |= assayed
-                if not assayed.any():
-                    lacking.setdefault(assay.replace("_", " "), []).append(criterion.gene)
+                coverage.append((criterion.gene, assay.replace("_", " "), assayed))
+        gaps[part.cohort.name] = lacking = dict[str, list[str]]()
+        for gene, assay, assayed in coverage:
+            if not assayed.any() or (screened & ~assayed & part.kept(found.selection)).any():
+                lacking.setdefault(assay + " in some patients" * bool(assayed.any()), []).append(gene)
         marks.append({"screened": screened, "eligible": eligible & screened})
     rows = found.tally(marks)
-    gaps[TOTAL] = {f"{assay} in {n} of {len(gaps)} cohorts": [] for assay, n in Counter(chain(*gaps.values())).items()}
+    gaps[TOTAL] = {f"{assay} ({n} of {len(gaps)} cohorts)": [] for assay, n in Counter(chain(*gaps.values())).items()}
     n, hits = rows["screened"].to_numpy(float), rows["eligible"].to_numpy(float)
     share, (low, high) = hits / np.where(n > 0, n, np.nan), exact_interval(hits, n)
     to_screen = {

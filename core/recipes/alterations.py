@@ -17,6 +17,8 @@ from core.stats.parallel import Progress
 
 EXOME_MEGABASES = 38
 MIN_BURDEN_GENES = 5000
+# No usual panel finds mutations in as many genes, and any cohort of exomes does.
+MIN_EXOME_GENES = 700
 HYPERMUTATED = 10
 COLUMNS = ("gene", "patient", "kind", "change", "position", "exon", "tier", "therapy_tier", "hotspot")
 
@@ -38,7 +40,8 @@ def _patients(cohort: Cohort, calls: pd.DataFrame) -> pd.DataFrame:
             "named_changes": (calls["protein_change"] != "").groupby(calls["patient"]).sum(),
         }
     ).reindex(sizes.index, fill_value=0)
-    burden = np.where(sizes >= MIN_BURDEN_GENES, counts["mutations"] / EXOME_MEGABASES, np.nan)
+    wide = (sizes >= MIN_BURDEN_GENES) & (calls["gene"].nunique() >= MIN_EXOME_GENES)
+    burden = np.where(wide, counts["mutations"] / EXOME_MEGABASES, np.nan)
     return counts.assign(burden=burden, hypermutated=burden > HYPERMUTATED).rename_axis("patient").reset_index()
 
 

@@ -10,17 +10,15 @@ from core.atlas.store import Store
 from core.errors import AnalysisError
 from core.recipes.registry import tidy
 from precompute.download.fetching import Fetcher, Watcher
-from precompute.download.importing import import_download
+from precompute.download.importing import import_download, may_replace
 from precompute.download.references import download_gene_sets
 from precompute.download.tcga import TcgaDownload
 from precompute.ingest.evidence import add_evidence
 
 
 def _study(fetcher: Fetcher, study: str, order: Order) -> None:
-    archive, stored = source("study", id=study), fetcher.store.find(study)
-    fetcher.store.check_name(
-        study, replace=order.replace or (stored is not None and stored.manifest.origin == "download")
-    )
+    archive = source("study", id=study)
+    fetcher.store.check_name(study, replace=may_replace(fetcher.store, study, asked=order.replace))
     receipt = fetcher.fetch(archive)
     try:
         import_download(fetcher, [fetcher.path(archive)], {"name": study}, [receipt], replace=order.replace)

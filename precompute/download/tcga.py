@@ -9,7 +9,7 @@ from core.atlas.files import draft_folder, private_folder
 from core.atlas.layers import LAYERS
 from core.errors import AnalysisError, InputError
 from precompute.download.fetching import Fetcher, Receipt, SourceError
-from precompute.download.importing import import_download
+from precompute.download.importing import import_download, may_replace
 from precompute.ingest.calls import used_columns
 from precompute.ingest.heads import Head, read_head
 from precompute.ingest.pan_cancer import cohort_of_patients, part_by_cohort
@@ -130,8 +130,7 @@ class TcgaDownload:
         """Returns what went wrong."""
         codes, problems = [], []
         for code in self.order.tcga_codes:
-            stored = self.fetcher.store.find(code)
-            if stored and stored.manifest.origin == "import" and not self.order.replace:
+            if not may_replace(self.fetcher.store, code, asked=self.order.replace):
                 problems.append(
                     f"{code} was not downloaded: you imported a cohort of that name. Remove it, or use --replace."
                 )

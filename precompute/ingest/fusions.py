@@ -41,6 +41,13 @@ def _partners(table: Table) -> list[list[str]]:
     return [_parted(fusion) for fusion in table.text(joined)]
 
 
+def _in_order(pair: list[str], event: str) -> list[str]:
+    """MSK lists a rearrangement's sites in any order, and names the 5′ gene first in braces: {EML4:ALK}."""
+    if named := re.search(r"\{(.+?)\}", event):
+        return pair[::-1] if re.fullmatch(rf"{re.escape(pair[1])}[:-]+{re.escape(pair[0])}", named[1]) else pair
+    return ["", ""] if "antisense" in event.lower() else pair
+
+
 def read_fusions(path: Path, looked_in: Sequence[str], basis: str, roster: Roster, report: Report) -> Contents:
     """`basis` says how the patients who were `looked_in` are known."""
     table = read_table(path)
@@ -52,9 +59,10 @@ def read_fusions(path: Path, looked_in: Sequence[str], basis: str, roster: Roste
             f"{path.name}: none of its samples ({examples(table.text(sample), 3)}) is in the clinical table."
         )
     patient_of, resolve = {name: patient for patient, names in tumours.items() for name in names}, gene_table().resolve
+    events = [""] * len(table.lines) if (event := table.find("event_info")) is None else table.text(event)
     rows = [
         (patient_of[name], *(resolve(gene.partition("^")[0]) for gene in pair))
-        for name, pair in zip(table.text(sample), _partners(table), strict=True)
+        for name, pair in zip(table.text(sample), map(_in_order, _partners(table), events), strict=True)
         if name in patient_of
     ]
     fusions = [row for row in rows if all(row) and row[1] != row[2]]

@@ -10,6 +10,7 @@ from core.atlas.files import Contents
 from core.atlas.genes import GeneTable, gene_table
 from core.atlas.manifest import LayerRecord
 from core.errors import InputError
+from core.recipes.alterations import MIN_EXOME_GENES
 from precompute.ingest.calls import TEXT, mapped, read_calls
 from precompute.ingest.cells import MISSING
 from precompute.ingest.features import BARE_IDENTIFIER
@@ -145,6 +146,11 @@ def read_mutations(sources: Sources, roster: Roster, report: Report) -> tuple[La
         f"{len(patients):,} patients sequenced ({'as listed' if sequenced else 'inferred from the calls'}), "
         "and the others are not assayed"
     )
+    if not panels.names and len(genes) < MIN_EXOME_GENES:
+        report.understood.append(
+            f"{source} names few genes, as a panel would. If it is from one, add a panel file: without it, every "
+            "other gene counts as wild type"
+        )
     sizes = np.where(panels.of_patient == EXOME, np.inf, covered.sum(axis=0))
     return LayerRecord("calls", "mutated 1, wild type 0", len(genes), len(patients), 0, panel=bool(panels.names)), {
         "features": pd.DataFrame({"feature": genes, "gene": genes, "expressed": True}),

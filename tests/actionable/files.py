@@ -41,6 +41,7 @@ CALLS = [
     (8, "BRCA2", "Nonsense_Mutation", "p.K3326*"),
     (9, "BRAF", "Missense_Mutation", "p.V600E"),
     *((9, "TTN", "Missense_Mutation", f"p.A{residue}V") for residue in range(2, 402)),
+    *((9, f"PASSENGER{number}", "Missense_Mutation", "p.A2V") for number in range(700)),
     *((patient, "TTN", "Silent", "p.A10A") for patient in range(N_SEQUENCED)),
 ]
 

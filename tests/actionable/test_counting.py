@@ -174,7 +174,7 @@ def test_two_genes_that_never_meet_still_have_curves(lab_store):
 def test_burden_is_tested_on_the_log_scale(store, lung):
     found = burden_curves(lung(), CurveOptions(), computed)
     rows = found.patients.dropna(subset="value").rename(columns={"days": "OS.time", "event": "OS"})
-    assert sorted(rows["value"] * 38) == pytest.approx([0] * 12 + [1] * 6 + [2, 401])
+    assert sorted(rows["value"] * 38) == pytest.approx([0] * 12 + [1] * 6 + [2, 1101])
     logs = np.log2(rows["value"] * 38 + 1)
     expected = cox_ratio(rows[["OS.time", "OS"]].assign(x=logs / logs.std()))
     assert found.continuous.hr == pytest.approx(expected, rel=1e-3)
@@ -187,3 +187,27 @@ def test_an_unknown_cancer_type_is_said_to_be_unknown(store, lung):
         words = words_of(draw(store, name, subject, cohort="LUNG"))
         assert "The cancer type of LUNG is not known" in words
         assert "in this cancer" not in words
+
+
+def test_calls_in_few_genes_give_no_burden(lab_store):
+    with pytest.raises(AnalysisError, match="Burden needs an exome"):
+        burden_curves(lab_store.cohort("LAB"), CurveOptions(), computed)
+
+
+def test_a_basket_says_when_only_some_were_assayed_for_a_criterion(store, tmp_path):
+    folder = write_lung(tmp_path / "MIXED")
+    rows = "".join(f"TCGA-ZZ-{number:04d}\t{'exome' if number < 8 else 'small'}\n" for number in range(20))
+    (folder / "sample_panels.tsv").write_text(f"sample\tpanel\n{rows}")
+    (folder / "panel_small.txt").write_text("BRAF\nTTN\n")
+    import_folder(store, folder)
+    alone, together = (basket(store, text) for text in ("KRAS G12, G13", "KRAS G12C, BRAF V600E"))
+    assert [alone["eligible"], alone["screened"], alone["not_assayed"]] == [2, 8, ""]
+    assert [together["eligible"], together["screened"]] == [2, 20]
+    assert "mutations in some patients" in together["not_assayed"]
+
+
+@pytest.mark.parametrize(("gene", "residue", "named"), [("KRAS", "G12", "G12C"), ("BRAF", "V600", "V600E")])
+def test_a_residue_does_not_hide_its_approved_variants(store, lung, gene, residue, named):
+    lung()
+    words = words_of(draw(store, "target-answer", gene, variant=residue, cohort="LUNG"))
+    assert f"an approved therapy for {named} in this cancer" in words

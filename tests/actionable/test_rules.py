@@ -60,6 +60,10 @@ def test_protein_changes_parse_in_every_spelling(spellings, expected):
         ("EGFR", "ELREA746del", "LUAD", Tier.APPROVED, {"kind": "In frame"}),
         ("EGFR", "K754E", "LUAD", Tier.ANOTHER_CHANGE, {}),
         ("EGFR", "A289V", "LUAD", Tier.ANOTHER_CANCER, {}),
+        ("EGFR", "L747_A750>P", "LUAD", Tier.APPROVED, {"kind": "In frame"}),
+        ("EGFR", "D761_E762insEAFQ", "LUAD", Tier.APPROVED, {"kind": "In frame"}),
+        ("MET", "X963_splice", "LUAD", Tier.APPROVED, {"kind": "In frame", "position": 116411890}),
+        ("MET", "D1028H", "LUAD", Tier.APPROVED, {}),
         ("FGFR3", "Y375C", "BLCA", Tier.APPROVED, {}),
         ("RET", "M918T", "THCA", Tier.ANOTHER_CANCER, {}),
         ("KIT", "V559D", "SARC", Tier.ANOTHER_CANCER, {}),
@@ -107,6 +111,34 @@ def test_phrases_are_read_as_people_type_them(phrase, taken, left):
 def test_other_text_is_refused(phrase):
     with pytest.raises(AnalysisError, match="Write it like"):
         gene_rule("EGFR", phrase)
+
+
+@pytest.mark.parametrize(
+    ("typed", "called", "same"),
+    [
+        ("Y772_A775dup", "771_771A>AYVMA", True),
+        ("A775_G776insYVMA", "771_771A>AYVMA", True),
+        ("A775_G776insYVMA", "Y772_A775dup", True),
+        ("E709_T710delinsD", "709_710ET>D", True),
+        ("D770_N771insGL", "770_771insGL", True),
+        ("H773dup", "773_774insH", True),
+        ("D770_N771insG", "N771_P772insG", False),
+        ("D770_N771insGL", "770_771insGF", False),
+        ("A767_V769dup", "S768_D770dup", False),
+        ("L747_P753delinsS", "L747_T751delinsS", False),
+    ],
+)
+def test_an_insertion_is_found_under_any_of_its_names(typed, called, same):
+    assert gene_rule("EGFR", typed).matches(altered("", called, "In frame")) == same
+
+
+def test_x_is_a_stop_in_a_suppressor_and_several_residues_can_be_named():
+    assert gene_rule("TP53", "R213X") == gene_rule("TP53", "p.Arg213X") == gene_rule("TP53", "R213*")
+    assert [gene_rule("KRAS", "G12/G13").matches(altered("", name)) for name in ("G12D", "G13D", "Q61H")] == [
+        True,
+        True,
+        False,
+    ]
 
 
 def test_a_disease_must_take_in_the_whole_cancer():

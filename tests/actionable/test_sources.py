@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from core.atlas.actionable import actionable_table, gene_rule
+from core.atlas.diseases import is_related
 from core.atlas.store import Store
 from core.errors import AnalysisError, InputError
 from core.queries.cohort_tables import ALTERATION_TABLES
@@ -28,7 +29,7 @@ def test_evidence_keeps_the_tiers_apart(store, lung, tmp_path):
         ("1", "This variant in this cancer"),
         ("3", "This variant in another cancer"),
         ("4", "This variant with other alterations in this cancer"),
-        ("5", "Another change in this gene"),
+        ("5", "Any mutation of this gene in this cancer"),
         ("6", "Another change in this gene"),
     ]
     assert set(evidence_rows(store, "ALK", gene_rule("ALK", "EML4::ALK"))["tier"]) == {"This variant"}
@@ -131,3 +132,11 @@ def test_search_finds_variants_and_drugs(lab_store, text, kind, name):
     hit = only_match(search(lab_store, text), text)
     assert (hit.kind, hit.name) == (kind, name)
     assert "osimertinib" in [hit.name for hit in search(lab_store, "osimertanib")]
+
+
+@pytest.mark.parametrize(
+    ("disease", "related"),
+    [("Her2-receptor Positive Breast Cancer", True), ("Breast Cancer", False), ("Mucosal Melanoma", False)],
+)
+def test_an_unlisted_subtype_is_not_called_another_cancer(disease, related):
+    assert is_related(disease, "BRCA") == related

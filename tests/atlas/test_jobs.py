@@ -52,6 +52,19 @@ def test_the_worker_process_computes_what_is_queued(store, cohort):
     assert scan.get_or_queue().table()["adjusted_for"][0] == "age,stage"
 
 
+def test_the_worker_plans_a_cohort_that_arrives_while_it_runs(store, cohort, lab_folder):
+    def wait_for(scan):
+        deadline = time.monotonic() + 120
+        while not scan.result.stored:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+    with background_worker(store):
+        (first := Scan(cohort, "mutations", "OS")).submit(awaited=True)
+        wait_for(first)
+        wait_for(Scan(import_folder(store, lab_folder, name="LATER"), "expression", "OS"))
+
+
 def test_a_cancelled_job_stops_stores_nothing_and_can_be_asked_for_again(store, cohort):
     scan, queue = Scan(cohort, "expression", "OS"), job_queue(store.home)
     scan.submit(awaited=False)

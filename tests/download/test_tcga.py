@@ -59,7 +59,7 @@ def test_downloaded_cohorts_equal_the_same_values_by_folder(run, store, mirror, 
     assert len(Store(store.home, public=True).cohorts()) == 3
 
     mirror.requests.clear()
-    assert run(store, "download", "LUAD").err == "LUAD is up to date.\n"
+    assert run(store, "download", "LUAD").err.startswith("LUAD is up to date.\nNext:")
     assert mirror.requests == []
 
 

@@ -61,6 +61,12 @@ def test_a_sample_outside_the_copy_number_case_list_is_not_diploid(load_only):
     assert list(cohort.layer("copy_number").patients) == ["P20", "P22"]
 
 
+def test_a_rearrangements_direction_is_that_of_its_event(load):
+    rows = [("P01", "ALK", "EML4", "Protein Fusion: in frame {EML4:ALK}"), ("P02", "FOXP1", "ROS1", "Antisense Fusion")]
+    calls = pd.DataFrame(rows, columns=["Sample_Id", "Site1_Hugo_Symbol", "Site2_Hugo_Symbol", "Event_Info"])
+    assert load({"fusions": calls}).fusions.to_numpy().tolist() == [["P01", "EML4", "ALK"]]
+
+
 def test_a_study_of_metastases_uses_them_and_long_calls_are_a_matrix(load_only):
     files = cbioportal_study()
     files["data_clinical_sample.txt"] = files["data_clinical_sample.txt"].replace("Primary", "Metastasis")
