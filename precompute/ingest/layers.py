@@ -17,12 +17,12 @@ from precompute.ingest.cbioportal import as_matrix
 from precompute.ingest.fusions import read_fusions
 from precompute.ingest.gdc import read_counts
 from precompute.ingest.geo import Series
-from precompute.ingest.matrices import MAX_FEATURES, Grid, Matrix, read_grid, read_matrix
+from precompute.ingest.matrices import MAX_FEATURES, Grid, Matrix, choose_samples, read_grid, read_matrix
 from precompute.ingest.mutations import read_mutations
 from precompute.ingest.panels import assayed, listed_tumours, read_names, read_panels
 from precompute.ingest.probes import ProbeMap, read_probe_maps
 from precompute.ingest.report import Report
-from precompute.ingest.samples import SAMPLE_HEADINGS, Roster, sample_key
+from precompute.ingest.samples import SAMPLE_HEADINGS, Choice, Roster, sample_key
 from precompute.ingest.sources import Sources
 from precompute.ingest.table import Table, read_table
 
@@ -83,13 +83,18 @@ class Reader:
             table = self._only_assayed(table, listed)
         return read_grid(table, self.roster, self.probes, self.report)
 
+    def _chosen(self, layer: str, role: str, progress: Progress) -> tuple[Grid, Choice] | None:
+        """A step of its own, like `_grid`, so that each copy of a large matrix is freed before the next is made."""
+        grid = self._grid(role, progress)
+        return None if grid is None else choose_samples(layer, grid, self.roster, self.report)
+
     def matrix(self, role: str, progress: Progress) -> Matrix | None:
-        if (grid := self._grid(role, part(progress, 0, 0.6))) is None:
-            return None
         layer = "copy_number" if role == CALLS else role
+        if (chosen := self._chosen(layer, role, part(progress, 0, 0.6))) is None:
+            return None
         unit = self.sources.config.units.get(role) or self._known_unit(role)
-        matrix = read_matrix(layer, grid, self.roster, unit, self.report, role=role)
-        return self._on_panels(matrix, role) if matrix and layer == "copy_number" else matrix
+        matrix = read_matrix(layer, *chosen, unit, self.report, role=role)
+        return self._on_panels(matrix, role) if layer == "copy_number" else matrix
 
     def _only_assayed(self, table: Table, listed: Path) -> Table:
         """Studies also write 0 for a sample whose copy number was never measured."""

@@ -17,7 +17,7 @@ from precompute.ingest.cells import to_numbers
 from precompute.ingest.features import COUNTER_ROWS, name_features
 from precompute.ingest.probes import ProbeMap, own_probe_map
 from precompute.ingest.report import Report, examples
-from precompute.ingest.samples import PATIENT_HEADINGS, SAMPLE_HEADINGS, Roster
+from precompute.ingest.samples import PATIENT_HEADINGS, SAMPLE_HEADINGS, Choice, Roster
 from precompute.ingest.table import Table, key_of
 from precompute.ingest.time_zero import named_as_later
 
@@ -164,9 +164,8 @@ def read_grid(table: Table, roster: Roster, probes: ProbeMap, report: Report) ->
     return Grid(table.source, names, samples, values, (by_rows and own_probe_map(table)) or probes)
 
 
-def read_matrix(
-    layer: str, grid: Grid, roster: Roster, declared_unit: str | None, report: Report, *, role: str
-) -> Matrix | None:
+def choose_samples(layer: str, grid: Grid, roster: Roster, report: Report) -> tuple[Grid, Choice] | None:
+    """The measured rows, with a column for each patient's tumour and then one for each normal."""
     source, names, samples, values, probes = grid
     missing = np.isnan(values)
     measured = ~missing.all(axis=1) & np.array([not COUNTER_ROWS.fullmatch(name) for name in names], bool)
@@ -182,8 +181,15 @@ def read_matrix(
         report.dropped.append(f"{source}: the whole file, which has no tumour of a patient in the cohort")
         return None
 
-    n_tumours, names = len(choice.tumours), [name for name, kept in zip(names, measured, strict=True) if kept]
+    names = [name for name, kept in zip(names, measured, strict=True) if kept]
     values = _by_patient(values, measured, samples, [*choice.tumours.values(), *choice.normals.values()])
+    return Grid(source, names, [*choice.tumours, *choice.normals], values, probes), choice
+
+
+def read_matrix(
+    layer: str, grid: Grid, choice: Choice, declared_unit: str | None, report: Report, *, role: str
+) -> Matrix:
+    (source, names, _, values, probes), n_tumours = grid, len(choice.tumours)
     features = name_features(layer, names, values[:, :n_tumours], probes, source, report)
     # Scaling counts needs every row. In other layers a dropped row, such as a score, says nothing of the unit.
     rows = features.index.to_numpy()
