@@ -37,8 +37,9 @@ def test_from_a_variant_to_its_therapies_and_survival(page, site):
     visit(page, site)
     search_for(page, "kras p.Gly12Asp")
     expect(page).to_have_url(f"{site}/actionable/KRAS?variant=G12D")
-    expect(page.locator("#answer")).to_contain_text("no approved therapy for G12D")
+    expect(page.locator("#answer")).to_contain_text("an approved therapy for G12D in low-grade serous ovarian cancer.")
     choose(page, "answer", "cohort", "PAAD")
+    expect(page.locator("#answer")).to_contain_text("no approved therapy for G12D in this cancer")
     tiers = [
         "This variant in this cancer: other evidence",
         "This variant in another cancer",
