@@ -125,8 +125,12 @@ def require_column(table: Table, heading: str) -> int | None:
 
 def _death_column_is_needed(table: Table, time: Heading, death: Heading) -> bool:
     """A column of survival times already holds the deaths; one of follow-up may stop at the last visit."""
-    lacks_deaths = known_text(table.series(time.column)).isna() & known_text(table.series(death.column)).notna()
-    return death.is_date == time.is_date and (time.stem not in SURVIVAL_STEMS or bool(lacks_deaths.any()))
+    deaths = known_text(table.series(death.column))
+    if deaths.dropna().str.fullmatch(r"[01]|yes|no|true|false", case=False).all():  # as in "death within 5 years"
+        return False
+    lacks_deaths = bool((known_text(table.series(time.column)).isna() & deaths.notna()).any())
+    comparable = death.is_date == time.is_date
+    return "last" in time.stem.split() or (comparable and (time.stem not in SURVIVAL_STEMS or lacks_deaths))
 
 
 def _says_dead_or_alive(table: Table, column: int) -> bool:

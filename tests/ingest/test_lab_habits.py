@@ -109,6 +109,7 @@ def test_a_status_under_any_heading_outranks_an_empty_date_of_death(load):
             {"OS_DAYS": np.where(DEAD | (DAYS < 200), DAYS, np.nan), "status": STATUS},
             "8 of the 10 rows without an event",
         ),
+        ({"days_to_last_visit": DAYS, "death_date": END.where(DEAD), "status": STATUS}, "“death_date” holds"),
         ({"OS_DAYS": DAYS - 700, "status": STATUS}, "13 patients have a negative OS time"),
         (
             {"days": DAYS, "event": (DAYS > 200) * 1, "Dead or alive": STATUS},
@@ -120,6 +121,10 @@ def test_a_status_under_any_heading_outranks_an_empty_date_of_death(load):
 def test_follow_up_that_cannot_be_right_is_refused(load, columns, words):
     with pytest.raises(InputError, match=words):
         load(clinical(**columns))
+
+
+def test_death_within_some_years_is_no_time_of_death(load):
+    assert_follow_up(load(clinical(followup_days=DAYS, status=STATUS, death_within_2_years=(DEAD & (DAYS < 730)) * 1)))
 
 
 def test_dates_without_a_start_stop_no_other_endpoint(load):
