@@ -50,3 +50,8 @@ def tabs(title: str, options: Mapping[str, tuple[str, str]], current: str) -> Co
         links.append(html.A(text, href=href, **attributes))
     named: dict[str, Any] = {"aria-label": title}
     return html.Nav(links, className="tabs", **named)
+
+
+def section_links(sections: Mapping[str, str]) -> Content:
+    """`sections` gives the text for each panel's anchor."""
+    return html.Nav([html.A(text, href=f"#{anchor}") for anchor, text in sections.items()], className="tabs")

@@ -27,6 +27,17 @@ def _boxes(name: str, colour: str, offset: float, samples: Sequence[pd.Series]) 
     }
 
 
+def _frame(names: list[str], values: pd.Series, y_title: str, *, top: int) -> dict[str, Any]:
+    """With room above the boxes for p, and below their names for n."""
+    low, span = values.min(), max(values.max() - values.min(), 1)
+    return {
+        "plot_height": 260,
+        "margin": {"l": 60, "r": 24, "t": top, "b": 48},
+        "xaxis": theme.axis(tickvals=list(range(len(names))), ticktext=names, range=[-0.7, len(names) - 0.3]),
+        "yaxis": theme.axis(theme.plain(y_title), range=[low - 0.05 * span, low + 1.14 * span]),
+    }
+
+
 def tissue_figure(found: Sequence[Tissues], heading: list[str], y_title: str) -> theme.Figure:
     small: dict[str, Any] = {"align": "center", "xref": "x", "font": {"size": 11 if len(found) < 12 else 8}}
     labels = []
@@ -36,7 +47,6 @@ def tissue_figure(found: Sequence[Tissues], heading: list[str], y_title: str) ->
             theme.label(f"n = {len(tissues.normals):,} / {len(tissues.tumours):,}", place, 0, yshift=-32, **small)
         )
     everything = pd.concat([values for tissues in found for values in (tissues.tumours, tissues.normals)])
-    low, span = everything.min(), max(everything.max() - everything.min(), 1)
     names = [theme.shortened(tissues.cohort.name, 16) for tissues in found]
     return theme.figure(
         [
@@ -44,11 +54,8 @@ def tissue_figure(found: Sequence[Tissues], heading: list[str], y_title: str) ->
             _boxes("Tumour", theme.NEUTRAL, OFFSET, [tissues.tumours for tissues in found]),
         ],
         heading,
-        plot_height=260,
-        margin={"l": 60, "r": 24, "t": 30, "b": 48},
-        xaxis=theme.axis(tickvals=list(range(len(found))), ticktext=names, range=[-0.7, len(found) - 0.3]),
-        yaxis=theme.axis(theme.plain(y_title), range=[low - 0.05 * span, low + 1.14 * span]),
         annotations=labels,
+        **_frame(names, everything, y_title, top=30),
         **theme.legend_above("h"),
     )
 
@@ -62,13 +69,6 @@ def expression_figure(found: ExpressionGroups, heading: list[str], y_title: str)
         traces.append(_boxes(name, theme.KIND_COLOURS.get(name, theme.MUTED), place, [sample]) | points)
         labels.append(theme.label(f"n = {n:,}", place, 0, yshift=-32, **small))
         labels += [theme.label(f"p = {probability(p)}", place, 1, yshift=-6, **small)] * pd.notna(p)
-    low, span, names = values.min(), max(values.max() - values.min(), 1), list(found.tests["group"])
     return theme.figure(
-        traces,
-        heading,
-        plot_height=260,
-        margin={"l": 60, "r": 24, "t": 14, "b": 48},
-        xaxis=theme.axis(tickvals=list(range(len(names))), ticktext=names, range=[-0.7, len(names) - 0.3]),
-        yaxis=theme.axis(theme.plain(y_title), range=[low - 0.05 * span, low + 1.14 * span]),
-        annotations=labels,
+        traces, heading, annotations=labels, **_frame(list(found.tests["group"]), values, y_title, top=14)
     )

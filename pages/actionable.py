@@ -48,7 +48,7 @@ def header(view: View) -> tuple[str, Content]:
         [
             html.H1("Actionable genes"),
             html.P("Alterations that bear on therapy, resistance, diagnosis or prognosis", className="subtitle"),
-            html.Nav([html.A(text, href=f"#{anchor}") for anchor, text in SECTIONS.items()], className="tabs"),
+            controls.section_links(SECTIONS),
         ]
     )
 

@@ -49,7 +49,7 @@ def header(view: View) -> tuple[str, Content]:
             html.P(
                 [f"{name} · " * bool(name), link("gene", gene, "its expression and survival")], className="subtitle"
             ),
-            html.Nav([html.A(text, href=f"#{anchor}") for anchor, text in SECTIONS.items()], className="tabs"),
+            controls.section_links(SECTIONS),
         ]
     )
 

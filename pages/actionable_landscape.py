@@ -54,7 +54,7 @@ def as_table(rows: pd.DataFrame, columns: Sequence[Column]) -> Content:
 def exhibit_of(found: Landscape, figure: theme.Figure, heading: list[str], methods: str) -> Exhibit:
     sentences = (
         methods,
-        hypermutated_words(found.selection.without_hypermutated) + gaps_words(found),
+        _caption(found),
         UNTREATED * any(cohort.manifest.tcga for cohort in found.cohorts),
         provenance(found.table),
     )

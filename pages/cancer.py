@@ -38,7 +38,7 @@ def header(view: View) -> tuple[str, Content]:
             html.H1([manifest.name, html.Small(manifest.title if manifest.title != manifest.name else "")]),
             html.P(manifest.citation, className="subtitle"),
             notice(STARTER_HINT) if manifest.origin == "starter" else None,
-            html.Nav([html.A(text, href=f"#{anchor}") for anchor, text in SECTIONS.items()], className="tabs"),
+            controls.section_links(SECTIONS),
         ]
     )
 

@@ -112,7 +112,7 @@ def _sets(view: View, method: Method, prefix: str, columns: list[Column], claim:
     cohort = view.store.cohort(view.subject)
     own = own_collections(view.store)
     collection = view.choice("collection", [CATALOGUE, *own])
-    source = str(own[collection].resolve()) if collection in own else CATALOGUE
+    source = own.get(collection, CATALOGUE)
     rows = set_table(cohort, method, queued, sets=source, endpoint=view.endpoint, adjust=view.adjust)
     if rows["q"].isna().all():
         raise AnalysisError(f"No set can be tested here: {rows['note'].mode()[0].rstrip('.')}.")

@@ -116,10 +116,7 @@ def stored(view: View) -> Body:
 
 
 def collections(view: View) -> Body:
-    own = {
-        name: gene_sets(view.store, str(path.resolve())).table["set"]
-        for name, path in own_collections(view.store).items()
-    }
+    own = {name: gene_sets(view.store, path).table["set"] for name, path in own_collections(view.store).items()}
 
     def examples(row: Row) -> Content:
         names = own[row["collection"]]

@@ -35,9 +35,10 @@ def catalogue_collections(store: Store) -> dict[str, Path]:
     return shipped_collections() | {collection_name(path): path for path in downloaded}
 
 
-def own_collections(store: Store) -> dict[str, Path]:
+def own_collections(store: Store) -> dict[str, str]:
+    """Each added collection's source, as `source_name` spells it."""
     paths = [] if store.public else sorted(own_folder(store).glob("*.gmt"))
-    return {collection_name(path): path for path in paths}
+    return {collection_name(path): str(path.resolve()) for path in paths}
 
 
 def credit(store: Store, collection: str) -> str:
@@ -55,8 +56,10 @@ def catalogue_files(store: Store, source: str) -> list[Path]:
 def source_name(store: Store, typed: str) -> str:
     """One spelling for a source of sets: the catalogue, a part of it, or a file's absolute path."""
     collection = re.sub(r"^HALLMARKS?$", "H", re.sub(r"[:.]", "_", typed.upper()))
-    if (path := Path(typed)).is_file() or (path := own_collections(store).get(typed.upper(), path)).is_file():
-        return str(path.resolve())
+    if Path(typed).is_file():
+        return str(Path(typed).resolve())
+    if own := own_collections(store).get(typed.upper()):
+        return own
     return CATALOGUE if typed.lower() == CATALOGUE else collection if catalogue_files(store, collection) else typed
 
 

@@ -115,6 +115,4 @@ def gene_sets(store: Store, source: str = CATALOGUE) -> GeneSets:
 
 def all_gene_sets(store: Store) -> list[GeneSets]:
     """Each of the user's collections, then the catalogue. Each is corrected for multiple testing by itself."""
-    return [
-        gene_sets(store, source) for source in (*(str(p.resolve()) for p in own_collections(store).values()), CATALOGUE)
-    ]
+    return [gene_sets(store, source) for source in (*own_collections(store).values(), CATALOGUE)]

@@ -52,7 +52,7 @@ def add_collection(store: Store, path: Path, name: str | None = None, *, replace
 
 
 def remove_collection(store: Store, name: str) -> None:
-    if (path := own_collections(store).get(name.upper())) is None:
+    if name.upper() not in own_collections(store):
         added = ", ".join(own_collections(store)) or "none"
         raise AnalysisError(f"There is no added collection called “{name}”. The added ones are: {added}.")
-    path.unlink()
+    (own_folder(store) / f"{name.upper()}.gmt").unlink()

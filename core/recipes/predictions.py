@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import Cohort, Patients
-from core.atlas.files import Contents, draft_folder, publish
+from core.atlas.files import Contents, publish_text
 from core.atlas.layers import LAYERS
 from core.atlas.store import Store
 from core.errors import AnalysisError
@@ -84,9 +84,7 @@ def _setting(cohort: Cohort) -> Path:
 
 def choose_splits(cohort: Cohort, n_splits: int) -> None:
     """Pages and tables show the models with the number of splits that was asked for last."""
-    with draft_folder(Store(cohort.home).scratch) as draft:
-        (draft / "splits").write_text(str(n_splits))
-        publish(draft / "splits", _setting(cohort))
+    publish_text(str(n_splits), _setting(cohort), Store(cohort.home).scratch)
 
 
 def model_recipes(cohort: Cohort, endpoint: str) -> list[Predictions]:

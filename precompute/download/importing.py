@@ -25,14 +25,10 @@ def import_download(
 ) -> Manifest:
     store, name, report = fetcher.store, settings["name"], Report()
     with draft_folder(store.scratch) as scratch, fetcher.watcher.step(f"Importing {name}") as progress:
-        manifest, contents = read_cohort(
-            find_sources(paths, scratch, None, settings, report), name, "download", report, progress
-        )
-        manifest = dataclasses.replace(
-            manifest,
-            sources={receipt.file: receipt.sha256 for receipt in receipts},
-            downloads={receipt.file: {"address": receipt.address, "date": receipt.date} for receipt in receipts},
-        )
+        sources, checksums = find_sources(paths, scratch, None, settings, report), {r.file: r.sha256 for r in receipts}
+        manifest, contents = read_cohort(sources, checksums, name, "download", report, progress)
+        downloads = {receipt.file: {"address": receipt.address, "date": receipt.date} for receipt in receipts}
+        manifest = dataclasses.replace(manifest, downloads=downloads)
         store.save(manifest, contents, replace=may_replace(store, name, asked=replace))
     endpoint = manifest.default_endpoint
     fetcher.watcher.say(

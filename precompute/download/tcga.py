@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from core.atlas.downloads import COHORT_ROLES, METHYLATION_ROLES, Order, Source, source, tcga_sources
@@ -36,14 +37,18 @@ class TcgaDownload:
     receipts: dict[Source, Receipt] = field(default_factory=dict)
     failures: dict[Source, str] = field(default_factory=dict)
 
-    def _sources(self, code: str) -> list[Source]:
-        """A cohort that has methylation keeps it."""
-        stored = self.fetcher.store.find(code)
-        has_it = stored is not None and stored.manifest.origin == "download" and "methylation" in stored.manifest.layers
-        return tcga_sources([code], methylation=self.order.methylation or has_it)
+    @cached_property
+    def _sources(self) -> dict[str, list[Source]]:
+        """By cohort. One that has methylation keeps it."""
+        stored = (cohort.manifest for cohort in self.fetcher.store.cohorts())
+        having = {m.name.upper() for m in stored if m.origin == "download" and "methylation" in m.layers}
+        return {
+            code: tcga_sources([code], methylation=self.order.methylation or code in having)
+            for code in self.order.tcga_codes
+        }
 
     def _fetch(self, codes: list[str]) -> None:
-        sources = list(dict.fromkeys(source for code in codes for source in self._sources(code)))
+        sources = list(dict.fromkeys(source for code in codes for source in self._sources[code]))
         self.fetcher.announce(sources)
         for wanted in sources:
             try:
@@ -57,13 +62,13 @@ class TcgaDownload:
                     self.failures[wanted] = str(error)
 
     def _own_receipts(self, code: str) -> list[Receipt]:
-        return [self.receipts[wanted] for wanted in self._sources(code) if wanted in self.receipts]
+        return [self.receipts[wanted] for wanted in self._sources[code] if wanted in self.receipts]
 
     def _is_due(self, code: str) -> bool:
         if (stored := self.fetcher.store.find(code)) is None:
             return True
         manifest, say = stored.manifest, self.fetcher.watcher.say
-        missing = [wanted for wanted in self._sources(code) if wanted not in self.receipts]
+        missing = [wanted for wanted in self._sources[code] if wanted not in self.receipts]
         if lost := [
             w.title for w in missing if w.file in manifest.sources or (w in self.failures and w.role in manifest.layers)
         ]:
@@ -81,7 +86,7 @@ class TcgaDownload:
             targets = {
                 code: private_folder(scratch / code) / f"{shared.role}.tsv"
                 for code in codes
-                if shared in self._sources(code)
+                if shared in self._sources[code]
             }
             try:
                 with watcher.step(f"Sorting {shared.title} by cohort") as progress:
@@ -101,7 +106,7 @@ class TcgaDownload:
                 )
 
     def _import(self, code: str, folder: Path) -> None:
-        sources, say = [wanted for wanted in self._sources(code) if wanted in self.receipts], self.fetcher.watcher.say
+        sources, say = [wanted for wanted in self._sources[code] if wanted in self.receipts], self.fetcher.watcher.say
         files = {
             self.fetcher.path(wanted): wanted.role for wanted in sources if wanted.role in (*COHORT_ROLES, "probe_map")
         }
@@ -122,7 +127,7 @@ class TcgaDownload:
             self.fetcher, list(files), settings, self._own_receipts(code), replace=self.order.replace
         )
         failed = {wanted.role for wanted in self.failures}
-        asked = [wanted.role for wanted in self._sources(code) if wanted.role in LAYERS and wanted.role not in failed]
+        asked = [wanted.role for wanted in self._sources[code] if wanted.role in LAYERS and wanted.role not in failed]
         if lacking := [LAYERS[role].title.lower() for role in asked if role not in manifest.layers]:
             say(f"  {code} has no tumours with {examples(lacking, 8)}; skipped.")
 

@@ -62,7 +62,7 @@ def _checksums(sources: Sources) -> dict[str, str]:
 
 
 def read_cohort(
-    sources: Sources, name: str, origin: Origin, report: Report, progress: Progress = silent
+    sources: Sources, checksums: dict[str, str], name: str, origin: Origin, report: Report, progress: Progress
 ) -> tuple[Manifest, Contents]:
     """`name` serves if the files give none."""
     config, series = sources.config, next(map(read_series, sources.all("series_matrix")), None)
@@ -86,7 +86,7 @@ def read_cohort(
         default_endpoint=default_endpoint,
         endpoints=endpoints,
         layers=layers.records,
-        sources=_checksums(sources),
+        sources=checksums,
         understood=report.understood,
         dropped=report.dropped,
     )
@@ -115,7 +115,9 @@ def import_files(
         sources = find_sources(paths, scratch, config_file, settings or {}, report)
         if sources.config.name or not (sources.study or sources.one("series_matrix")):
             store.check_name(sources.config.name or default_name(paths), replace=replace)
-        manifest, contents = read_cohort(sources, default_name(paths), origin, report, part(progress, 0.05, 0.9))
+        manifest, contents = read_cohort(
+            sources, _checksums(sources), default_name(paths), origin, report, part(progress, 0.05, 0.9)
+        )
     return store.save(manifest, contents, replace=replace)
 
 
