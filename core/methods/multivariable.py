@@ -1,0 +1,48 @@
+"""One Cox model of several variables, with a row for each term, as a paper's multivariable table has."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from core.methods.comparison import require_events
+from core.methods.covariates import is_categorical, merge_sparse_levels
+from core.stats.cox import cox_scan, fit_cox, proportional_hazards_p
+from core.stats.outcome import Outcome
+
+COLUMNS = ["variable", "level", "reference", "n", "events", "hr", "ci_low", "ci_high", "p", "ph_p", "note"]
+
+
+def _levels(column: pd.Series) -> list[tuple[str, Any]]:
+    """Each level and who is in it. The reference is first: the lowest level, or if unordered the commonest."""
+    merged = merge_sparse_levels(column)
+    names = merged.cat.categories if merged.cat.ordered else merged.value_counts().index
+    return [(str(name), (merged == name).to_numpy(dtype=float)) for name in names]
+
+
+def fit_multivariable(variables: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    """Fit the patients who have every variable. A number's ratio is per SD, and a level's is against the `reference`.
+
+    p is from the likelihood-ratio test of dropping that term; `n` and `events` are a level's own.
+    """
+    complete = variables.notna().all(axis=1).to_numpy()
+    variables, outcome = variables[complete], outcome[complete]
+    require_events(outcome)
+    rows: list[dict[str, Any]] = []
+    terms, fitted = [], []
+    for name, column in variables.items():
+        levels = _levels(column) if is_categorical(column) else [("", column.to_numpy(dtype=float))]
+        for position, (level, values) in enumerate(levels):
+            members, reference = outcome[values == 1] if level else outcome, bool(level) and not position
+            rows.append({"variable": name, "level": level, "reference": reference, "note": ""})
+            rows[-1] |= {"n": len(members), "events": members.n_events}
+            if not reference:
+                terms.append(values)
+                fitted.append(rows[-1])
+    design = np.array(terms).reshape(-1, len(outcome))
+    model = fit_cox(design, outcome)
+    for term, row in enumerate(fitted):
+        fit = cox_scan(design[[term]], outcome, np.delete(design, term, axis=0), grouped=bool(row["level"])).iloc[0]
+        row.update(fit[["hr", "ci_low", "ci_high", "p", "note"]].to_dict())
+        row["ph_p"] = np.nan if np.isnan(fit["hr"]) else proportional_hazards_p(model, term)
+    return pd.DataFrame(rows, columns=COLUMNS)
