@@ -15,7 +15,8 @@ from core.atlas.store import Store
 from core.atlas.uploads import clear_uploads
 from core.errors import AnalysisError
 from core.queries.warm_up import load_shared_tables, warm_up
-from pages import access, data_actions, exports, routing, shell
+from core.recipes.recipe import drop_waiting_tasks
+from pages import access, data_actions, exports, routing, shell, signature_form
 from precompute.running import install_starter, say
 from precompute.tasks import queue_missing
 from precompute.worker import background_worker
@@ -43,6 +44,7 @@ def create_app(store: Store, *, token: str | None = None) -> Dash:
     routing.register(app, store)
     exports.register(app.server, store)
     data_actions.register(app.server, store)
+    signature_form.register(app.server)
     access.protect(app.server, token=token, public=store.public)
     return app
 
@@ -82,6 +84,7 @@ def serve(store: Store, host: str, port: int, *, open_browser: bool) -> None:
         waitress.serve(
             app.server, sockets=[listener], threads=8, max_request_body_size=access.MAX_REQUEST_BYTES, _quiet=True
         )
+        drop_waiting_tasks()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// The data page: sends its forms and dropped files, then has its panels drawn again.
+// Sends forms and dropped files, then has the data page's panels drawn again.
 (function () {
   const PIECE_BYTES = 8 << 20;
 
@@ -88,8 +88,24 @@
     picker.click();
   });
 
+  // A signature's file fills the box, where its genes can be seen and changed.
+  function readInto(form, file) {
+    return withStatus(form, async () => {
+      const { text } = await send(`/actions/signature-file?${new URLSearchParams({ name: file.name })}`, "POST", file);
+      // React keeps its own copy of the value, and follows only what looks like typing.
+      Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(form.genes, text);
+      form.genes.dispatchEvent(new Event("input", { bubbles: true }));
+    });
+  }
+  document.addEventListener("click", ({ target }) => {
+    if (!target.matches(".read-file")) return;
+    const picker = Object.assign(document.createElement("input"), { type: "file" });
+    picker.onchange = () => readInto(target.form, picker.files[0]);
+    picker.click();
+  });
+
   // A file dropped anywhere else on the page goes to the cohort's zone, and never replaces the page.
-  const zoneFor = (target) => target.closest?.(".drop-zone") ?? document.querySelector(".drop-zone");
+  const zoneFor = (target) => target.closest?.(".drop-zone") ?? document.querySelector(".drop-zone, .signature-form");
   for (const name of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(name, (event) => {
       const zone = zoneFor(event.target);
@@ -97,6 +113,7 @@
       event.preventDefault();
       zone.classList.toggle("over", name === "dragover");
       if (name !== "drop") return;
+      if (zone.matches(".signature-form")) return readInto(zone, event.dataTransfer.files[0]);
       const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
       const found = items.map((item) => {
         const entry = item.webkitGetAsEntry();

@@ -18,7 +18,7 @@ import numpy as np
 
 from core.atlas.gene_sets import gene_sets
 from core.atlas.store import Store
-from core.queries.curves import subgroups
+from core.atlas.subgroups import subgroups
 from pages.routing import locate
 from tests.browser.driving import chromium, command, figure_in, search_for, serving, visit
 
@@ -27,7 +27,7 @@ OUTPUTS = (
     ("body", "children"),
     ("progress", "children"),
     ("awaited", "data"),
-    ("poll", "disabled"),
+    ("poll", "max_intervals"),
 )
 N_VIEWS = 60
 

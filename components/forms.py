@@ -35,6 +35,11 @@ def text_field(
     return html.Label([html.Span(title), box], className="field")
 
 
+def text_area(title: str, name: str, value: str, example: str) -> Content:
+    box = dbc.Textarea(name=name, value=value, placeholder=f"e.g. {example}", size="sm", rows=5, spellcheck=False)
+    return html.Label([html.Span(title), box], className="field")
+
+
 def menu(title: str, name: str, options: Mapping[str, str], value: str | None) -> Content:
     choices: Any = [{"label": text, "value": key} for key, text in options.items()]
     select = dbc.Select(options=choices, value=value or None, name=name, size="sm", placeholder="Choose…")

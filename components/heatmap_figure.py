@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from components import theme
-from components.bar_figure import category_axis
+from components.bar_figure import CHARACTER_HEIGHT, category_axis
 from components.tiles import tiles, tips
 from core.stats.arrays import Floats
 
@@ -61,7 +61,10 @@ def matrix_figure(
     cells = list(np.ndindex(values.shape)) if cell_texts or cell_tips else []
     if cell_texts:
         dark = np.array([sum(bytes.fromhex(colour[1:])) < 400 for colour in (*shades.colours, UNKNOWN)])
-        font = {"size": 10, "color": np.where(dark[steps.ravel()], "#fff", theme.INK).tolist()}
+        font = {
+            "size": 20 if set(cell_texts) <= {"•", ""} else 10,
+            "color": np.where(dark[steps.ravel()], "#fff", theme.INK).tolist(),
+        }
         written = {"mode": "text", "text": list(map(theme.plain, cell_texts)), "textfont": font, "hoverinfo": "skip"}
         traces.append(tips(cells, ()) | written)
     if cell_tips:
@@ -72,12 +75,15 @@ def matrix_figure(
         theme.label(theme.shortened(name, LABEL_CHARACTERS), 0, row, name=href, captureevents=bool(href), **named)
         for row, (name, href) in enumerate(zip(rows, row_links or [""] * len(rows), strict=True))
     ]
+    x_axis: dict[str, Any]
     x_axis, room = category_axis(columns, side="top", showline=False) if columns else ({"visible": False}, 14)
+    widest = min(max(map(len, rows), default=0), LABEL_CHARACTERS)
+    if columns and (longest := max(map(len, x_axis["ticktext"]))) * max(len(columns), 8) > 130 - widest:
+        x_axis["tickangle"], room = -90, 22 + CHARACTER_HEIGHT * longest
     height, below = int(row_height * len(values)), 22 * bool(x_title)
     labels += [theme.label(theme.plain(x_title), 0.5, 0, align="center", yshift=-12)] * bool(x_title)
     legend = theme.legend_above("h")
     legend["legend"] |= {"y": -below / height, "yanchor": "top", "title": {"text": theme.plain(shades.title)}}
-    widest = min(max(map(len, rows), default=0), LABEL_CHARACTERS)
     return theme.figure(
         traces,
         heading,

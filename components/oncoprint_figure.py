@@ -8,10 +8,10 @@ import pandas as pd
 
 from components import theme
 from components.tiles import row_labels, tiles, tips
+from core.atlas.subgroups import covariate_title
 from core.methods.alteration_rules import KINDS, MUTATION_KINDS
 from core.methods.covariates import is_categorical
 from core.queries.cohort_spectrum import Oncoprint
-from core.queries.curves import covariate_title
 from core.stats.arrays import Bools
 
 ROW_HEIGHT = 15

@@ -95,4 +95,4 @@ def paged_table(rows: pd.DataFrame, columns: Sequence[Column], paging: Paging) -
         if 1 <= to <= n_pages
     ]
     position = html.Span(f"{first + 1:,}–{first + len(shown):,} of {len(rows):,}")
-    return [table(shown, columns, headings), html.Div([position, *steps], className="pager")]
+    return html.Div([table(shown, columns, headings), html.Div([position, *steps], className="pager")])

@@ -32,9 +32,20 @@ TERMS = {
     "qualifying": "An alteration that the actionable table names for that gene. Other changes are not counted.",
     "hypermutated": "More than 10 non-silent mutations a megabase, which hit many genes by chance.",
     "Ti/Tv": "Transitions (C>T and T>C) over transversions (the other four classes).",
+    "signature": "Fixed signature: the mean of the genes' z-scores times your signs or weights, never refitted.",
+    "purity": "The share of a sample that is tumour cells.",
+    "exemplar": "A set that stands for others in the list, with which it shares many genes.",
+    "Stouffer z": "The z of a gene's modules that have p < 0.05, combined. It is large even by chance.",
+    "AUC": "The chance that a listed feature does better in the second cohort than one by chance. 0.5 is no better.",
     "enrichment": "Whether the set's genes are, one by one, more linked with survival than other genes.",
 }
-PATHS = {"gene": "/gene/", "gene set": "/gene-set/", "cancer": "/cancer/", "actionable": "/actionable/"}
+PATHS = {
+    "gene": "/gene/",
+    "gene set": "/gene-set/",
+    "signature": "/signature/",
+    "cancer": "/cancer/",
+    "actionable": "/actionable/",
+}
 
 
 def term(name: str, shown: str | None = None) -> Content:
@@ -45,7 +56,7 @@ def address(kind: str, name: str, fragment: str = "", **params: str | None) -> s
     if kind == "variant":
         gene, _, variant = name.partition(" ")
         return address("actionable", gene, fragment, variant=variant, **params)
-    path = "/actionable" if kind == "drug" else PATHS[kind] + quote(name, safe="")
+    path = "/actionable" if kind == "drug" else PATHS[kind] + quote(name, safe="=,:")
     query = urlencode({key: value for key, value in {**params, "drug": name * (kind == "drug")}.items() if value})
     return path + f"?{query}" * bool(query) + f"#{fragment}" * bool(fragment)
 
@@ -62,6 +73,13 @@ def joined(parts: Iterable[Content], last: str = " and ") -> list[Content]:
     items = list(parts)
     separators = ["", *[", "] * (len(items) - 2), last]
     return [piece for separator, item in zip(separators, items, strict=False) for piece in (separator, item)]
+
+
+def written(content: Content) -> str:
+    """The bare words of text, components, or lists of either."""
+    if isinstance(content, list):
+        return "".join(map(written, content))
+    return content if isinstance(content, str) else written(content.children)
 
 
 def notice(error: AnalysisError | str, kind: str = "gene") -> Content:

@@ -1,5 +1,8 @@
 """Failures that a user can act on. Their messages are shown as they are, on a page or in a terminal."""
 
+from concurrent.futures import Future
+from typing import Any
+
 
 class AnalysisError(Exception):
     """Says what is wrong and what to try."""
@@ -10,12 +13,12 @@ class InputError(AnalysisError):
 
 
 class PendingError(AnalysisError):
-    """The result is waiting for the background worker, or is being computed by it."""
+    """The result is waiting for the background worker, or is being computed by it or by the `task` of a thread."""
 
-    def __init__(self, what: str, fraction: float | None) -> None:
+    def __init__(self, what: str, fraction: float | None, task: Future[Any] | None = None) -> None:
         state = "waiting to be computed" if fraction is None else f"being computed, {fraction:.0%}"
         super().__init__(f"{what}: {state}.")
-        self.fraction = fraction
+        self.fraction, self.task = fraction, task
 
 
 class UnknownNameError(AnalysisError):

@@ -10,13 +10,14 @@ from components.tables import Column, count_column, table, text_column
 from components.text import Content, joined, notice, term
 from core.atlas.cohort import STARTER_HINT
 from core.atlas.layers import LAYERS, endpoint_title
+from core.atlas.subgroups import covariate_title
 from core.methods.covariates import is_categorical
 from core.methods.feature_scan import MAX_Q
-from core.queries.curves import covariate_curves, covariate_title, overall_curve
+from core.queries.curves import covariate_curves, overall_curve
 from core.queries.fetching import queued
 from core.queries.genes import prognostic_counts
 from core.queries.makeup import covariate_summary
-from pages import cancer_features, cancer_models, cancer_mutations
+from pages import cancer_features, cancer_models, cancer_modules, cancer_mutations
 from pages.panel import Body, Page, Panel
 from pages.view import CURVE_PARAMS, View, adjust_control, endpoint_control, selection_controls
 
@@ -25,6 +26,7 @@ SECTIONS = {
     "survival": "Survival",
     "volcano": "Genes",
     "pcm": "Gene sets",
+    "more": "More on modules",
     "oncoprint": "Mutations",
     "models": "Models",
 }
@@ -142,6 +144,7 @@ PAGE = Page(
         Panel("cancer-makeup", "Who is in it", (), makeup),
         Panel("cancer-survival", "Survival by any covariate", ("by", *CURVE_PARAMS), survival, survival_controls),
         *cancer_features.PANELS,
+        cancer_modules.PANEL,
         *cancer_mutations.PANELS,
         *cancer_models.PANELS,
     ],

@@ -8,6 +8,7 @@ from dash import html
 from components import controls, numbers
 from components.curves_view import COX_METHODS, INFLATION_METHODS
 from components.exhibit import Exhibit
+from components.set_tables import set_list, yes_column
 from components.tables import (
     UNADJUSTED_COLUMN,
     Column,
@@ -18,7 +19,7 @@ from components.tables import (
     ratio_column,
     text_column,
 )
-from components.text import Content, address, link, term
+from components.text import Content, address, term
 from components.volcano_figure import volcano_figure
 from core.atlas.collections import CATALOGUE, own_collections
 from core.atlas.genes import gene_table
@@ -28,7 +29,8 @@ from core.methods import cges, pcm
 from core.queries.fetching import queued
 from core.queries.genes import scan_table
 from core.queries.search import matching_rows
-from core.queries.sets import Method, set_table
+from core.queries.sets import set_table
+from core.recipes.random_sets import Method
 from pages.panel import Body, Panel
 from pages.view import View, find_control, table_params
 
@@ -130,7 +132,8 @@ def _sets(view: View, method: Method, prefix: str, columns: list[Column], claim:
             className="answer",
         ),
         html.P(
-            f"The paper's own criteria, which are not corrected for the number of sets, pass {n_published:,}.",
+            f"The paper's own criteria, which are not corrected for the number of sets, pass {n_published:,}."
+            + " Sets that overlap are folded under one exemplar." * (n_called > 1),
             className="small-print",
         ),
     ]
@@ -138,13 +141,12 @@ def _sets(view: View, method: Method, prefix: str, columns: list[Column], claim:
     rows = rows.sort_values(["prognostic", "q", "p"], ascending=[False, True, True], kind="stable")
     params = {"cohort": cohort.name, "endpoint": view.endpoint, "adjust": view.get("adjust")}
     shown = [
-        Column("Gene set", lambda row: link("gene set", row["set"], **params), "set"),
-        count_column("Genes", "genes"),
         *columns,
         p_column("PCM q" if method == "mps" else "q", "q", "q"),
-        Column("Prognostic", lambda row: "yes" if row["prognostic"] else "no"),
+        yes_column("Prognostic", "prognostic"),
     ]
-    return Body(lead=lead, below=paged_table(rows, shown, view.paging(prefix, "")), numbers=rows)
+    listing = set_list(rows, shown, view.paging(prefix, ""), fold=not view.get(f"{prefix}_find"), **params)
+    return Body(lead=lead, below=listing, numbers=rows)
 
 
 def modules(view: View) -> Body:

@@ -17,6 +17,7 @@ from components.text import Content, address, link, term
 from core.atlas.actionable import actionable_table
 from core.atlas.alterations import is_approximate
 from core.atlas.layers import endpoint_title
+from core.atlas.subgroups import covariate_title
 from core.errors import AnalysisError
 from core.methods.substitutions import CLASSES, transition_ratio
 from core.queries.cohort_spectrum import (
@@ -28,7 +29,7 @@ from core.queries.cohort_spectrum import (
     top_genes,
 )
 from core.queries.cohort_tables import actionable_genes
-from core.queries.curves import Curves, covariate_title
+from core.queries.curves import Curves
 from core.queries.fetching import queued
 from core.queries.search import find_gene, matching_rows
 from core.queries.selection import judged

@@ -139,7 +139,7 @@ ACTIONS: dict[str, Callable[[Store, Form], Reply]] = {
 }
 
 
-def _answered(action: Callable[[], Reply | None]) -> Reply:
+def answered(action: Callable[[], Reply | None]) -> Reply:
     try:
         return action() or {}
     except AnalysisError as error:
@@ -157,7 +157,7 @@ def register(server: Flask, store: Store) -> None:
 
     @server.post("/actions/<name>")
     def act(name: str) -> Reply:
-        return _answered(partial(ACTIONS.get(name) or abort(404), store, request.form))
+        return answered(partial(ACTIONS.get(name) or abort(404), store, request.form))
 
     @server.put("/uploads/<key>")
     def receive(key: str) -> Reply:
@@ -166,7 +166,7 @@ def register(server: Flask, store: Store) -> None:
             request.args.get("name", ""),
             (request.args.get(n, -1, type=int) for n in ("offset", "size")),
         )
-        return _answered(lambda: Upload(store, key).receive(name, offset, size, request.get_data()))
+        return answered(lambda: Upload(store, key).receive(name, offset, size, request.get_data()))
 
     @server.get("/template.zip")
     def template() -> Response:

@@ -38,7 +38,7 @@ from core.queries.curves import Curves, feature_curves
 from core.queries.fetching import queued
 from core.queries.genes import COLUMNS, Profile, gene_profile
 from core.queries.pooled import pool
-from pages import gene_biology
+from pages import driver_modules, gene_biology
 from pages.gene_biology import gene_of
 from pages.panel import Body, Page, Panel
 from pages.view import CURVE_PARAMS, View, adjust_control, endpoint_control, selection_controls
@@ -261,6 +261,7 @@ PAGE = Page(
             curve_controls,
         ),
         *gene_biology.PANELS,
+        driver_modules.GENE_PANEL,
     ],
     kind="gene",
 )

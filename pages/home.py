@@ -40,7 +40,9 @@ def header(view: View) -> tuple[str, Content]:
         [
             html.H1("What does a gene mean for survival?"),
             html.P("Search above for a gene, an alias, a gene set or a cancer. Every claim is corrected for chance."),
-            html.P(["Try ", *examples], className="examples"),
+            html.P(
+                ["Try ", *examples, " or ", html.A("paste your own signature", href="/gene-sets")], className="examples"
+            ),
         ],
         className="hero",
     )

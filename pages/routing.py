@@ -5,7 +5,9 @@ Dash's own pages would rebuild the whole layout whenever a control changed the q
 
 import logging
 import re
+import time
 from collections.abc import Mapping
+from concurrent.futures import wait
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode
 
@@ -15,7 +17,7 @@ from components.exhibit import csv_link, exhibit_view
 from components.text import Content, notice, progress
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError
-from pages import actionable, actionable_gene, cancer, data, gene, gene_set, home, methods
+from pages import actionable, actionable_gene, cancer, data, gene, gene_set, gene_sets, home, methods
 from pages.panel import Body, Page, Panel
 from pages.view import View
 
@@ -24,13 +26,16 @@ PAGES = (
     gene.PAGE,
     cancer.PAGE,
     gene_set.PAGE,
+    gene_set.PASTED_PAGE,
+    gene_sets.PAGE,
     actionable.PAGE,
     actionable_gene.PAGE,
     data.PAGE,
     methods.PAGE,
 )
 PANELS = {panel.name: panel for page in PAGES for panel in page.panels}
-POLL_MILLISECONDS = 700
+POLL_MILLISECONDS = 500
+WAIT_SECONDS = 0.8
 logger = logging.getLogger("prognomap.pages")
 
 
@@ -48,7 +53,8 @@ def panel_view(store: Store, panel: Panel, subject: str, params: Mapping[str, st
 
 
 def export_name(panel: Panel, view: View) -> str:
-    parts = (view.subject, view.get("cohort"), view.get("layer"), view.endpoint, panel.name.partition("-")[2])
+    subject = view.subject.partition("=")[0]  # a pasted signature's genes follow its name
+    parts = (subject, view.get("cohort"), view.get("layer"), view.endpoint, panel.part(view))
     return re.sub(r"[^\w.-]+", "_", "-".join(filter(None, parts)), flags=re.ASCII)[:150].lstrip(".-")
 
 
@@ -66,14 +72,14 @@ def _slot(panel: Panel, path: str, view: View) -> Content:
             html.Div(id=_part("body", panel.name), className="panel-body"),
             dcc.Store(id=_part("view", panel.name), data=shown),
             dcc.Store(id=_part("awaited", panel.name)),
-            dcc.Interval(id=_part("poll", panel.name), interval=POLL_MILLISECONDS, disabled=True),
+            dcc.Interval(id=_part("poll", panel.name), interval=POLL_MILLISECONDS, max_intervals=0),
         ],
         id=panel.name.partition("-")[2],
         className="panel",
     )
 
 
-def _body(panel: Panel, view: View) -> Body:
+def _attempt(panel: Panel, view: View) -> Body:
     try:
         return panel.body(view)
     except PendingError as error:
@@ -83,6 +89,15 @@ def _body(panel: Panel, view: View) -> Body:
     except Exception:  # a fault of ours, or a cohort replaced under us: words, never a blank panel
         logger.exception("The panel %s failed for %s %s", panel.name, view.subject, view.params)
         return Body(lead=notice("This panel could not be drawn. Reload the page; the terminal has the details."))
+
+
+def _body(panel: Panel, view: View) -> Body:
+    """What this process is computing is often ready sooner than the next poll, so wait a moment for it."""
+    deadline, body = time.monotonic() + WAIT_SECONDS, _attempt(panel, view)
+    while (tasks := [error.task for error in body.waiting if error.task]) and (left := deadline - time.monotonic()) > 0:
+        wait(tasks, timeout=left)
+        body = _attempt(panel, view)
+    return body
 
 
 def _controls(panel: Panel, view: View) -> Content:
@@ -128,21 +143,23 @@ def register(app: Dash, store: Store) -> None:
         Output(_part("body", MATCH), "children"),
         Output(_part("progress", MATCH), "children"),
         Output(_part("awaited", MATCH), "data"),
-        Output(_part("poll", MATCH), "disabled"),
+        Output(_part("poll", MATCH), "max_intervals"),
         Input(_part("view", MATCH), "data"),
         Input(_part("poll", MATCH), "n_intervals"),
         State(_part("awaited", MATCH), "data"),
     )
-    def show_panel(shown: dict[str, Any], _ticks: int | None, drawn: list[Any] | None) -> tuple[Content, ...]:
+    def show_panel(shown: dict[str, Any], ticks: int | None, drawn: list[Any] | None) -> tuple[Content, ...]:
         panel = PANELS[ctx.outputs_list[0]["id"]["panel"]]
         view = panel_view(store, panel, locate(shown["path"])[1], shown["params"])
         body = _body(panel, view)
         state, waiting = [dict(view.params), len(body.waiting), body.state], list(body.waiting)
+        # One more poll at a time: Dash drops an answer that the next request overtakes.
+        last_tick = (ticks or 0) + bool(waiting)
         # A poll that finds nothing new moves only the progress bar, so that open menus stay open.
         if state == drawn:
-            return no_update, no_update, progress(waiting), no_update, not waiting
+            return no_update, no_update, progress(waiting), no_update, last_tick
         controls = no_update if shown.get("typing") else _controls(panel, view)
-        return controls, _laid_out(panel, view, body), progress(waiting), state, not waiting
+        return controls, _laid_out(panel, view, body), progress(waiting), state, last_tick
 
     def in_browser(name: str, *dependencies: Any, **options: Any) -> None:
         app.clientside_callback(ClientsideFunction("prognomap", name), *dependencies, **options)

@@ -34,6 +34,7 @@ def layout() -> Content:
             html.Nav(
                 [
                     html.A("Cohorts", href="/#cohorts"),
+                    html.A("Gene sets", href="/gene-sets"),
                     html.A("Actionable", href="/actionable"),
                     html.A("Data", href="/data"),
                     html.A("Methods", href="/methods"),

@@ -14,9 +14,10 @@ from components.text import Content
 from core.atlas.cohort import Cohort, adjustment
 from core.atlas.layers import endpoint_title
 from core.atlas.store import Store
+from core.atlas.subgroups import covariate_title, subgroups
 from core.errors import AnalysisError
 from core.methods.grouping import Cutoff
-from core.queries.curves import CurveOptions, covariate_title, subgroups
+from core.queries.curves import CurveOptions
 
 CUTOFFS = {
     controls.UNSET: "Median",
@@ -116,17 +117,21 @@ def unit_control(view: View) -> Content:
     )
 
 
+def subgroup_control(view: View, cohort: Cohort) -> Content:
+    groups = {controls.UNSET: "All patients", **{key: group.label[:60] for key, group in subgroups(cohort).items()}}
+    return controls.select("Subgroup", "subgroup", groups, view.get("subgroup"))
+
+
 def selection_controls(view: View, cohort: Cohort, *, with_cutoff: bool) -> list[Content]:
     shown = []
     if with_cutoff:
         shown.append(controls.select("Cut-off", "cutoff", CUTOFFS, view.get("cutoff"), resets=["at"]))
         if view.get("cutoff") == "value":
             shown.append(controls.number_box("High is above", "at", view.get("at")))
-    groups = {controls.UNSET: "All patients", **{key: group.label[:60] for key, group in subgroups(cohort).items()}}
     limits = {controls.UNSET: "None", **{str(n): f"{n} year{'s' * (n > 1)}" for n in FOLLOW_UP_YEARS}}
     return [
         *shown,
-        controls.select("Subgroup", "subgroup", groups, view.get("subgroup")),
+        subgroup_control(view, cohort),
         controls.select("Follow-up limit", "years", limits, view.get("years")),
         unit_control(view),
     ]

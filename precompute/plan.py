@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from core.atlas.cohort import Cohort, require_endpoint
 from core.errors import AnalysisError
 from core.recipes.recipe import Recipe
-from precompute.stages import alterations, cges, genes, models, mps, pcm
+from precompute.stages import alterations, cges, genes, models, modules, mps, pcm
 
 STAGES: dict[str, Callable[[Cohort, str], list[Recipe]]] = {
     "genes": genes.recipes,
@@ -14,6 +14,7 @@ STAGES: dict[str, Callable[[Cohort, str], list[Recipe]]] = {
     "mps": mps.recipes,
     "pcm": pcm.recipes,
     "cges": cges.recipes,
+    "modules": modules.recipes,
     "models": models.recipes,
 }
 

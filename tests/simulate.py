@@ -5,6 +5,7 @@ import pandas as pd
 
 from core.atlas.collections import shipped_collections
 from core.atlas.text_files import read_text
+from core.methods import mps
 from core.methods.set_index import SetIndex
 from core.stats.outcome import Outcome
 
@@ -87,3 +88,8 @@ def write_cohort(folder, *, seed=0, n_patients=180, n_genes=2400, site="AA"):
     columns = ["Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification", "HGVSp_Short"]
     pd.DataFrame(calls, columns=columns).to_csv(folder / "mutations.maf", sep="\t", index=False)
     return folder
+
+
+def signed_information(z, sets):
+    """Against a null of mean 0 and SD 1, a score is the signed mutual information itself."""
+    return mps.module_scores(z, sets, mps.Null(np.zeros(len(sets)), np.ones(len(sets)), np.ones(len(sets))))

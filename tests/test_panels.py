@@ -12,7 +12,7 @@ from components import numbers
 from components.theme import BETTER, WORSE
 from core.atlas.store import Store
 from core.errors import AnalysisError
-from core.queries import sets
+from core.queries import set_scores, sets
 from core.queries.curves import CurveOptions
 from core.queries.fetching import computed
 from core.queries.genes import gene_profile
@@ -63,13 +63,17 @@ def words_of(body):
         ("/actionable/OR4F5", {"compare": "truncating"}),
         (f"/gene-set/{PLANTED_SET}", {}),
         ("/gene-set/MT", {"cohort": "PANEL"}),
+        ("/gene-set/P53_DN.V1_UP", {"score": "cges", "subgroup": "TP53:mutated", "cutoff": "tertiles"}),
+        ("/signature/Mine=mki67,ESR1:-1,her2:0.5,nonsense", {"endpoint": "PFI", "adjust": "age"}),
+        ("/signature/Mine=MKI67,MAGEA4", {"cohort": "THIRD", "endpoint": "DFI"}),
+        ("/gene-sets", {"modules": "specific", "least": "1", "edit": "Mine=MKI67,ESR1:-1"}),
     ],
 )
 def test_each_panel_gives_a_valid_figure_or_words(lab_store, path, params):
     choose_splits(lab_store.cohort("LAB"), 10)
     page, subject = locate(path)
-    for panel in page.panels:
-        view = panel_view(lab_store, panel, subject, params)
+    for panel, tab in [(one, tab) for one in page.panels for tab in one.tabs or [None]]:
+        view = panel_view(lab_store, panel, subject, {**params, panel.params[0]: tab} if tab else params)
         try:
             body = panel.body(view)
         except AnalysisError as error:
@@ -102,18 +106,16 @@ def test_the_risk_table_counts_everyone_still_followed(lab_store):
 
 def test_set_curves_show_the_stored_numbers(lab_store):
     cohort, chosen = lab_store.cohort("LAB"), find_set(lab_store, PLANTED_SET)
-    curves, row = sets.composite_curves(cohort, chosen, CurveOptions(), computed)
+    curves, row = set_scores.composite_curves(set_scores.Scored(cohort, chosen, "cges", "OS", computed), CurveOptions())
     effect = curves.comparison.effect
     assert [effect.hr, effect.ci_low, effect.ci_high] == pytest.approx(
         [row["hr"], row["ci_low"], row["ci_high"]], rel=1e-9
     )
-    modules, row = (
-        sets.module_curves(cohort, chosen, CurveOptions(), computed),
-        sets.set_table(cohort, "mps", computed).iloc[chosen.number],
-    )
-    assert [modules.curves.continuous.hr, modules.curves.continuous.p] == [row["hr"], row["p"]]
-    assert modules.beaten == 1
-    assert row["prognostic"]
+    for method, curves_of in (("mps", set_scores.module_curves), ("signature", set_scores.signature_curves)):
+        effect = curves_of(set_scores.Scored(cohort, chosen, method, "OS", computed), CurveOptions()).continuous
+        row = sets.set_table(cohort, method, computed).iloc[chosen.number]
+        assert [effect.hr, effect.p] == pytest.approx([row["hr"], row["p"]], rel=1e-9, abs=0)
+        assert row["prognostic"]
 
 
 def test_pooling_counts_no_patient_twice_and_uses_groups_without_events(store, lab_folder, tmp_path):
@@ -184,8 +186,7 @@ def test_words_name_the_selection_and_what_was_not_adjusted(lab_store):
     assert "Models were not adjusted." in draw(lab_store, "gene-forest", "ERBB2", adjust="grade").exhibit.methods
 
 
-def test_a_set_that_few_patients_perturb_still_has_curves_and_controls(lab_store):
+def test_a_set_that_few_patients_perturb_still_has_curves(lab_store):
     body = draw(lab_store, "set-mps-curves", "HALLMARK_PEROXISOME", cohort="LAB")
     assert set(body.numbers["group"]) == {"Low score", "High score"}
-    assert "of random sets" in words_of(body)
     assert "past its threshold" in body.exhibit.methods

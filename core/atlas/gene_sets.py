@@ -10,13 +10,17 @@ import pandas as pd
 from core.atlas.collections import CATALOGUE, collection_name, own_collections, source_files
 from core.atlas.files import Contents, cached_checksum, fingerprint
 from core.atlas.genes import gene_table
-from core.atlas.results import Result
+from core.atlas.pasted import SOURCE_MARK, Pasted, split_weight
+from core.atlas.results import HeldResult, Result
 from core.atlas.store import Store
 from core.atlas.text_files import read_text
 from core.errors import InputError
 from core.methods.set_index import SetIndex
 
-VERSION = 2
+VERSION = 3
+
+# A set's name, description and genes. A gene may have its weight after a comma.
+Entry = tuple[str, str, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +65,35 @@ class GeneSet:
     def members(self) -> list[str]:
         return self.sets.members(self.number)
 
+    @property
+    def weights(self) -> pd.Series:
+        return pd.Series(self.sets.index.subset(np.array([self.number])).member_weights, self.members)
+
+    @property
+    def pasted(self) -> Pasted | None:
+        return _pasted(self.sets.source) if is_pasted(self.sets.source) else None
+
+    def among(self, measured: pd.Index) -> SetIndex:
+        """This one set as rows of a matrix of the `measured` genes."""
+        members, weights = measured.get_indexer(pd.Index(self.members)), self.weights.to_numpy()
+        return SetIndex.of([members[members >= 0]], weights[members >= 0])
+
+
+def is_pasted(source: str) -> bool:
+    return source.startswith(SOURCE_MARK)
+
+
+@lru_cache(maxsize=32)
+def _pasted(source: str) -> Pasted:
+    return Pasted.from_subject(source)
+
 
 def sets_digest(store: Store, source: str) -> str:
-    return fingerprint(VERSION, [cached_checksum(path) for path in (*gene_table().files, *source_files(store, source))])
+    files = (*gene_table().files, *([] if is_pasted(source) else source_files(store, source)))
+    return fingerprint(VERSION, [cached_checksum(path) for path in files], source * is_pasted(source))
 
 
-def read_gmt(path: Path) -> list[tuple[str, str, list[str]]]:
-    """Each set's name, description and genes."""
+def read_gmt(path: Path) -> list[Entry]:
     seen, lines = set(), []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         if not line.strip() or line.startswith("#"):
@@ -85,32 +111,60 @@ def read_gmt(path: Path) -> list[tuple[str, str, list[str]]]:
     if not lines:
         raise InputError(f"{path.name} holds no gene sets.")
     # People leave the description out, and the first gene must not be lost to it.
-    described = not all(cells[0] != name and gene_table().approved(cells[0]) for name, cells in lines)
+    described = not all(
+        cells[0] != name and gene_table().approved(split_weight(cells[0], ",")[0]) for name, cells in lines
+    )
     return [(name, cells[0] * described, cells[described:]) for name, cells in lines]
 
 
-def _parse(paths: list[Path]) -> Contents:
-    listed = [(collection_name(path), *entry) for path in paths for entry in read_gmt(path)]
+def _indexed(collections: dict[str, list[Entry]]) -> Contents:
+    """A gene counts once in a set, and with a weight of 0 not at all."""
     # A set that MSigDB has moved can be in a shipped and a downloaded collection.
-    sets, resolve = list({entry[1]: entry for entry in listed}.values()), gene_table().resolve
-    symbols = {name: resolve(name) for name in {name for *_, names in sets for name in names}}
-    genes = sorted(set(symbols.values()) - {""})
-    numbers = {gene: number for number, gene in enumerate(genes)}
-    number_of = {name: numbers.get(symbol, -1) for name, symbol in symbols.items()}
-    index = SetIndex.of([np.array(sorted({number_of[name] for name in names} - {-1})) for *_, names in sets])
-    table = pd.DataFrame([entry[:3] for entry in sets], columns=["collection", "set", "description"])
-    return {"table": table, "genes": pd.DataFrame({"gene": genes}), "bounds": index.bounds, "members": index.members}
+    sets = list({entry[0]: (name, *entry) for name, entries in collections.items() for entry in entries}.values())
+    written = {cell: split_weight(cell, ",") for cell in {cell for *_, cells in sets for cell in cells} - {""}}
+    meant = {cell: (gene_table().resolve(name), weight) for cell, (name, weight) in written.items() if weight}
+    kinds = sorted(set(meant.values()))
+    numbers = {kind: number for number, kind in enumerate(kinds)}
+    number_of = {cell: numbers[kind] for cell, kind in meant.items()}
+    index = SetIndex.of([np.array(sorted({number_of.get(cell, -1) for cell in cells} - {-1})) for *_, cells in sets])
+    gene_of, genes = pd.factorize(pd.Series([gene for gene, _ in kinds], dtype=object))
+    members, weights = gene_of[index.members], np.array([weight for _, weight in kinds])[index.members]
+    for twice in np.setdiff1d(np.flatnonzero(np.diff(members) == 0) + 1, index.bounds):
+        raise InputError(
+            f"{genes[members[twice]]} is in “{sets[np.searchsorted(index.bounds, twice) - 1][1]}” twice, with "
+            f"different directions or weights ({weights[twice - 1]:g} and {weights[twice]:g}). Keep one."
+        )
+    return {
+        "table": pd.DataFrame([entry[:3] for entry in sets], columns=["collection", "set", "description"]),
+        "genes": pd.DataFrame({"gene": genes}),
+        "bounds": index.bounds,
+        "members": members,
+        "weights": weights if (weights != 1).any() else np.empty(0),
+    }
 
 
-@lru_cache(maxsize=32)
+def _entries(store: Store, source: str) -> dict[str, list[Entry]]:
+    if is_pasted(source):
+        return {"": [_pasted(source).entry]}
+    return {collection_name(path): read_gmt(path) for path in source_files(store, source)}
+
+
+@lru_cache(maxsize=64)
 def _load(result: Result, source: str) -> GeneSets:
-    result.ensure(lambda: _parse(source_files(result.store, source)))
-    index = SetIndex(np.array(result.array("bounds")), np.array(result.array("members")))
+    result.ensure(lambda: _indexed(_entries(result.store, source)))
+    bounds, members, weights = (np.array(result.array(name)) for name in ("bounds", "members", "weights"))
+    index = SetIndex(bounds, members, weights if len(weights) else None)
     return GeneSets(source, result.table(), pd.Index(result.table("genes")["gene"]), index)
 
 
 def gene_sets(store: Store, source: str = CATALOGUE) -> GeneSets:
-    return _load(Result(Store(store.home), f"gene_sets-{sets_digest(store, source)}"), source)
+    kind = HeldResult if is_pasted(source) else Result
+    return _load(kind(Store(store.home), f"gene_sets-{sets_digest(store, source)}"), source)
+
+
+def check_weights(entries: list[Entry]) -> None:
+    """Refuse a gene that is listed with two weights."""
+    _indexed({"": entries})
 
 
 def all_gene_sets(store: Store) -> list[GeneSets]:

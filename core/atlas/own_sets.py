@@ -5,8 +5,9 @@ from pathlib import Path
 
 from core.atlas.collections import CATALOGUE, catalogue_files, collection_name, own_collections, own_folder
 from core.atlas.files import publish_text
-from core.atlas.gene_sets import all_gene_sets, read_gmt
+from core.atlas.gene_sets import all_gene_sets, check_weights, read_gmt
 from core.atlas.genes import gene_table
+from core.atlas.pasted import split_weight
 from core.atlas.store import Store
 from core.errors import AnalysisError, InputError
 
@@ -27,9 +28,13 @@ def add_collection(store: Store, path: Path, name: str | None = None, *, replace
     name, sets = _collection_name(store, name or collection_name(path)), read_gmt(path)
     if len(sets) > MAX_SETS or max(len(entry[0]) for entry in sets) > MAX_NAME:
         raise InputError(f"{path.name} is over the limit of {MAX_SETS:,} sets, with names of {MAX_NAME} characters.")
-    table, written = gene_table(), {gene for *_, genes in sets for gene in genes} - {""}
+    table, written = (
+        gene_table(),
+        {split_weight(cell, ",")[0] for cell in {cell for *_, cells in sets for cell in cells}} - {""},
+    )
     if len(unknown := sorted(gene for gene in written if len(table.candidates(gene)) != 1)) == len(written):
         raise InputError(f"{path.name} names no human gene. It holds {', '.join(unknown[:N_EXAMPLES]) or 'none'}.")
+    check_weights(sets)
     with store.lock("gene_sets"):
         if name in own_collections(store) and not replace:
             raise AnalysisError(

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +81,64 @@ class Result:
             row: dict[str, Any] = file.read_row_group(group, use_threads=False).slice(position, 1).to_pylist()[0]
         return row
 
+    def columns(self, *names: str) -> pd.DataFrame:
+        """Part of the main table, for views that read many cohorts."""
+        return pd.read_parquet(self.path(), columns=list(names))
+
     def array(self, name: str) -> Numbers:
         return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="r"))
+
+
+@dataclass
+class Slot:
+    """`task` is the thread's work on it, once a page has asked."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    contents: Any = None
+    task: Future[Any] | None = None
+
+
+_slots_lock = threading.Lock()
+
+
+@lru_cache(maxsize=4096)
+def _slot(home: Path, key: str) -> Slot:
+    return Slot()
+
+
+@dataclass(frozen=True)
+class HeldResult(Result):
+    """A small result of one view, such as a pasted signature's. It stays in this process's memory for a while."""
+
+    @cached_property
+    def slot(self) -> Slot:
+        with _slots_lock:
+            return _slot(self.store.home, self.key)
+
+    @property
+    def stored(self) -> bool:
+        return self.slot.contents is not None
+
+    def ensure(self, compute: Callable[[], Contents], about: object = None) -> Result:
+        with self.slot.lock:
+            if not self.stored:
+                self.slot.contents = compute()
+        return self
+
+    def table(self, name: str = "table") -> pd.DataFrame:
+        return self.slot.contents[name]
+
+    def row(self, number: int, name: str = "table") -> dict[str, Any]:
+        return {
+            column: None if pd.isna(value := values.iloc[number]) else value.item() if hasattr(value, "item") else value
+            for column, values in self.slot.contents[name].items()
+        }
+
+    def columns(self, *names: str) -> pd.DataFrame:
+        return self.table()[list(names)]
+
+    def array(self, name: str) -> Numbers:
+        return self.slot.contents[name]
 
 
 def all_results(store: Store, kind: str = "*") -> list[Result]:

@@ -4,6 +4,8 @@ Each gene is weighted by its own Cox score z, so the score has seen the outcome.
 weights in every shuffle, and its hazard ratio comes from patients who were held out of the fit.
 """
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,9 +54,8 @@ class Study:
         risks = self.risk[None] if training is None else self.risk * training
         return np.ascontiguousarray(score_z(self.z.T, self.outcome, orders=orders, risks=risks).T)
 
-    def split_statistics(self, genes: Ints, weights: Floats, orders: Ints) -> Floats:
-        """For each run, the chi-square of the median split: log-rank, or with covariates the Cox score test."""
-        linear = weights.T @ self.z[genes]
+    def split_statistics(self, linear: Floats, orders: Ints) -> Floats:
+        """For each row of scores, the chi-square of the median split: log-rank, or with covariates Cox's score test."""
         middle = linear.shape[1] // 2
         # The upper middle value divides the patients exactly as "at or above the median" does.
         labels = _ordered_split(linear, np.partition(linear, middle, axis=1)[:, middle].copy(), orders)
@@ -74,10 +75,14 @@ def _ordered_split(linear: Floats, cut: Floats, orders: Ints) -> Labels:
     return labels
 
 
+def weighted_sums(study: Study, sets: SetIndex) -> Floats:
+    """Sets × patients, with weights fitted on these same patients."""
+    return sets.matrix(len(study.z), study.weights()[sets.members, 0]) @ study.z
+
+
 def fitted_scores(study: Study, sets: SetIndex) -> Floats:
-    """The paper's score, sets × patients, with weights fitted on these same patients."""
-    weights = study.weights()[:, 0]
-    linear = sets.means(weights[:, None] * study.z) * sets.sizes[:, None]
+    """The paper's score: the logistic function of the weighted sum, about its median."""
+    linear = weighted_sums(study, sets)
     scores: Floats = expit(linear - np.median(linear, axis=1, keepdims=True))
     return scores
 
@@ -100,24 +105,40 @@ def held_out_scores(study: Study, sets: SetIndex) -> Floats:
     return np.concatenate(parallel_map(lambda block: [score(number) for number in range(len(sets))[block]], blocks))
 
 
+def permuted_statistics(study: Study, sets: SetIndex, n_shuffles: int = N_SHUFFLES) -> Callable[[int], Floats]:
+    """For a set's number, its chi-square and then those of the shuffles, each with weights of its own."""
+    orders = study.outcome.shuffled_orders(n_shuffles, SEED)
+    first, later = slice(N_FIRST_SHUFFLES + 1), slice(N_FIRST_SHUFFLES + 1, None)
+    weights = study.weights(orders=orders)
+
+    def statistics(number: int) -> Floats:
+        genes = sets[number]
+        z = study.z[genes]
+        chi2 = study.split_statistics(weights[genes, first].T @ z, orders[first])
+        if permutation_p(chi2[0], chi2[1:]) > MAX_P_TO_CONTINUE:
+            return chi2
+        return np.append(chi2, study.split_statistics(weights[genes, later].T @ z, orders[later]))
+
+    return statistics
+
+
+def null_z(observed: float, shuffled: Floats) -> float:
+    """The paper's way to rank sets that no shuffle beats."""
+    return float((observed - shuffled.mean()) / max(shuffled.std(ddof=1), 1e-12))
+
+
 def permutation_test(
     study: Study, sets: SetIndex, *, n_shuffles: int = N_SHUFFLES, progress: Progress = silent
 ) -> pd.DataFrame:
     """A row a set: its chi-square, permutation p, z, and q from the standardised null pooled over sets."""
-    orders = study.outcome.shuffled_orders(n_shuffles, SEED)
-    weights = study.weights(orders=orders)
-    first, later = slice(N_FIRST_SHUFFLES + 1), slice(N_FIRST_SHUFFLES + 1, None)
+    statistics = permuted_statistics(study, sets, n_shuffles)
 
     def test(number: int) -> tuple[Floats, tuple[float, float, float, int]]:
-        genes = sets[number]
-        chi2 = study.split_statistics(genes, weights[genes, first], orders[first])
+        chi2 = statistics(number)
+        first, null = chi2[: N_FIRST_SHUFFLES + 1], chi2[1:]
         # The real run is standardised among the shuffles, so that it stays exchangeable with them.
-        standardised = (chi2 - chi2.mean()) / max(chi2.std(), 1e-12)
-        if permutation_p(chi2[0], chi2[1:]) <= MAX_P_TO_CONTINUE:
-            chi2 = np.append(chi2, study.split_statistics(genes, weights[genes, later], orders[later]))
-        null = chi2[1:]
-        z = (chi2[0] - null.mean()) / max(null.std(ddof=1), 1e-12)
-        return standardised, (permutation_p(chi2[0], null), z, chi2[0], len(null))
+        standardised = (first - first.mean()) / max(first.std(), 1e-12)
+        return standardised, (permutation_p(chi2[0], null), null_z(chi2[0], null), chi2[0], len(null))
 
     blocks = parallel_map(
         lambda block: [test(number) for number in range(len(sets))[block]], chunks(len(sets), SETS_PER_TASK), progress
@@ -129,7 +150,8 @@ def permutation_test(
 
 def screen(study: Study, sets: SetIndex, progress: Progress = silent) -> pd.DataFrame:
     """The permutation test, and the hazard ratio of held-out scores above their median against the rest."""
-    with threadpool_limits(1):  # our own threads already fill the cores
+    # With many sets, our own threads already fill the cores.
+    with threadpool_limits(1) if len(sets) > SETS_PER_TASK else nullcontext():
         tests = permutation_test(study, sets, progress=part(progress, 0, 0.9))
         scores = held_out_scores(study, sets)
     high = scores > np.median(scores, axis=1, keepdims=True)

@@ -3,28 +3,40 @@
 import numpy as np
 import pandas as pd
 
-from core.methods.set_index import SetIndex
+from core.methods.set_index import SetIndex, random_sets
 from core.stats.arrays import Floats, Ints, kernel
 from core.stats.parallel import chunks, parallel_map
 
 N_RANDOM_SETS = 2000
+MEMBERS_PER_TASK = 500_000
 SEED = 2005
+
+
+def ranks_of(statistic: Floats) -> tuple[Floats, Ints]:
+    """The statistic from the largest down, and each gene's place in that order."""
+    ranking, rank_of = np.argsort(-statistic, kind="stable"), np.empty(len(statistic), np.int64)
+    rank_of[ranking] = np.arange(len(ranking))
+    return statistic[ranking], rank_of
+
+
+def running_sum(ranks: Ints, ranked: Floats) -> Floats:
+    """The walk's height just after each member, for a set's rising ranks. Its peak is the enrichment score."""
+    climbed = np.cumsum(ranked[ranks]) / max(ranked[ranks].sum(), 1e-300)
+    return climbed - (ranks - np.arange(len(ranks))) / max(len(ranked) - len(ranks), 1)
 
 
 def enrichment(statistic: Floats, sets: SetIndex, *, n_random: int = N_RANDOM_SETS) -> pd.DataFrame:
     """Do a set's genes gather among those with the largest, non-negative `statistic`? A row a set."""
-    ranking = np.argsort(-statistic, kind="stable")
-    ranked, rank_of = statistic[ranking], np.argsort(ranking)
+    ranked, rank_of = ranks_of(statistic)
     walks = [_walk(np.sort(rank_of[sets[number]]), ranked) for number in range(len(sets))]
     scores = np.array([score for score, _ in walks])
 
     sizes, slots = np.unique(sets.sizes, return_inverse=True)
 
-    def random_scores(draws: slice) -> Floats:
-        shuffles = [np.random.default_rng([SEED, draw]).permutation(len(ranked)) for draw in range(n_random)[draws]]
-        return np.stack([_growing_walks(shuffle, sizes, ranked) for shuffle in shuffles])
-
-    null = np.sort(np.concatenate(parallel_map(random_scores, chunks(n_random, 50))).T, axis=1)
+    shuffles = random_sets(len(ranked), sizes[-1], n_random, SEED)
+    blocks = chunks(n_random, max(50, MEMBERS_PER_TASK // sizes.sum()))
+    null = np.concatenate(parallel_map(lambda draws: _growing_walks(shuffles[draws], sizes, ranked), blocks))
+    null = np.sort(null.T, axis=1)
     n_lower = np.array([np.searchsorted(null[slot], score - 1e-12) for slot, score in zip(slots, scores, strict=True)])
     return pd.DataFrame(
         {
@@ -53,17 +65,19 @@ def _walk(ranks: Ints, ranked: Floats) -> tuple[float, int]:
 
 
 @kernel
-def _growing_walks(shuffle: Ints, sizes: Ints, ranked: Floats) -> Floats:
-    """Scores of the first `size` genes of one shuffle, for rising sizes."""
-    ranks, scores = np.empty(sizes[-1], np.int64), np.empty(len(sizes))
-    n_held = 0
-    for slot in range(len(sizes)):
-        while n_held < sizes[slot]:
-            i = n_held
-            while i > 0 and ranks[i - 1] > shuffle[n_held]:
-                ranks[i] = ranks[i - 1]
-                i -= 1
-            ranks[i] = shuffle[n_held]
-            n_held += 1
-        scores[slot] = _walk(ranks[:n_held], ranked)[0]
+def _growing_walks(shuffles: Ints, sizes: Ints, ranked: Floats) -> Floats:
+    """Shuffles × sizes: the score of the first `size` genes of each, for rising sizes."""
+    ranks, scores = np.empty(sizes[-1], np.int64), np.empty((len(shuffles), len(sizes)))
+    for draw, shuffle in enumerate(shuffles):
+        n_held = sizes[0]
+        ranks[:n_held] = np.sort(shuffle[:n_held])
+        for slot in range(len(sizes)):
+            while n_held < sizes[slot]:
+                i = n_held
+                while i > 0 and ranks[i - 1] > shuffle[n_held]:
+                    ranks[i] = ranks[i - 1]
+                    i -= 1
+                ranks[i] = shuffle[n_held]
+                n_held += 1
+            scores[draw, slot] = _walk(ranks[:n_held], ranked)[0]
     return scores

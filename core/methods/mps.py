@@ -5,21 +5,21 @@ membership and bin, as a z-score against random sets of its size, signed by whet
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from core.methods.set_index import SetIndex
+from core.methods.set_index import SetIndex, ZScores
 from core.stats.arrays import Floats, Ints, Labels, Numbers, kernel
-from core.stats.parallel import Progress, chunks, parallel_map, silent
+from core.stats.parallel import Progress, parallel_map, silent
 
 MIN_MEASURED_GENES = 2000
 MIN_SET_SIZE = 5
 N_BINS = 10
 N_NULL_DRAWS = 10_000
 NULL_SEED = 2023
-PATIENTS_PER_BLOCK = 32
 # Ten counters of six bits share one 64-bit word, so a gene costs a patient one shift and one addition.
 COUNTER_BITS = 6
 COUNTER_MAX = 2**COUNTER_BITS - 1
@@ -44,35 +44,69 @@ def _bin_of_rank(n_genes: int) -> Ints:
     return (N_BINS * np.arange(1, n_genes + 1) - 1) // n_genes
 
 
+@lru_cache(maxsize=64)
 def _tables(n_genes: int) -> tuple[Ints, Floats]:
     counts = np.arange(n_genes + 1)
     return np.bincount(_bin_of_rank(n_genes), minlength=N_BINS), xlogy(counts, counts)
 
 
-def null_for(sizes: Ints, n_genes: int) -> Null:
+@lru_cache(maxsize=256)
+def _null_moments(sizes: frozenset[int], n_genes: int) -> Floats:
     """Grow random sets one gene at a time, so one pass serves every size and no size depends on the others."""
     totals, x_log_x = _tables(n_genes)
     random = np.random.default_rng(NULL_SEED)
     counts = np.zeros((N_BINS, N_NULL_DRAWS), np.int32)
-    moments = np.full((3, sizes.max(initial=0) + 1), np.nan)
-    wanted = set(sizes.tolist())
+    moments = np.full((3, max(sizes, default=0) + 1), np.nan)
     for size in range(1, moments.shape[1]):
         _add_gene(counts, totals, random.integers(n_genes - size + 1, size=N_NULL_DRAWS, dtype=np.int32))
-        if size in wanted:
+        if size in sizes:
             information = _information(counts, size, totals, x_log_x)
             rank = N_NULL_DRAWS - N_NULL_DRAWS // 100
             moments[:, size] = information.mean(), information.std(ddof=1), np.partition(information, rank)[rank]
-    return Null(*moments[:, sizes])
+    return moments
 
 
-def signed_information(z: Floats, sets: SetIndex) -> Floats:
-    """Sets × patients: mutual information in nats, negative where the set's genes lie below the patient's mean."""
-    totals, x_log_x = _tables(len(z))
-    by_patient = np.ascontiguousarray(z.T)
-    shifts = np.empty(by_patient.shape, np.int8)
-    np.put_along_axis(shifts, _ranking(by_patient), COUNTER_BITS * _bin_of_rank(len(z)), axis=1)
-    centred = np.ascontiguousarray((by_patient - by_patient.mean(axis=1, keepdims=True)).T, dtype=np.float32)
-    return _signed_information(np.ascontiguousarray(shifts.T), centred, sets.bounds, sets.members, totals, x_log_x)
+def null_for(sizes: Ints, n_genes: int) -> Null:
+    return Null(*_null_moments(frozenset(sizes.tolist()), n_genes)[:, sizes])
+
+
+@dataclass(frozen=True)
+class Binned:
+    """`bins` is genes × patients, from 0 to 9, and `centre` each patient's mean z-score. They serve any set."""
+
+    z: ZScores
+    bins: Labels
+    centre: Floats
+
+    @classmethod
+    def of(cls, z: ZScores) -> "Binned":
+        bins, centre, genes = np.empty((len(z), z.n_patients), np.int8), np.empty(z.n_patients), np.arange(len(z))
+
+        def rank(patients: slice) -> None:
+            by_patient = np.ascontiguousarray(z.block(genes, patients).T)
+            ranked = np.empty(by_patient.shape, np.int8)
+            np.put_along_axis(ranked, _ranking(by_patient), _bin_of_rank(len(z)), axis=1)
+            bins[:, patients], centre[patients] = ranked.T, by_patient.mean(axis=1)
+
+        parallel_map(rank, z.patient_blocks(len(z)))
+        return cls(z, bins, centre)
+
+    def scores(self, sets: SetIndex, null: Null, progress: Progress = silent) -> Scores:
+        """Sets × patients, before the top-1% threshold. A gene with a negative weight counts upside down."""
+        codes, sets = SetIndex(sets.bounds, 2 * sets.members + (sets.member_weights < 0)).compact()
+        genes, down = codes // 2, codes % 2 == 1
+        scores = np.empty((len(sets), self.z.n_patients), np.float32)
+
+        def score(patients: slice) -> None:
+            bins = self.bins[genes, patients]
+            centred = (self.z.block(genes, patients) - self.centre[patients]).astype(np.float32)
+            bins[down], centred[down] = N_BINS - 1 - bins[down], -centred[down]
+            signed = _signed_information(COUNTER_BITS * bins, centred, sets.bounds, sets.members, *_tables(len(self.z)))
+            strength = np.maximum((np.abs(signed) - null.mean[:, None]) / null.sd[:, None], 0)
+            scores[:, patients] = np.copysign(strength, signed) + 0.0  # adding zero turns −0 into 0
+
+        parallel_map(score, self.z.patient_blocks(max(len(genes), len(sets))), progress)
+        return scores
 
 
 def _ranking(by_patient: Floats) -> Ints:
@@ -89,16 +123,9 @@ def _ranking(by_patient: Floats) -> Ints:
 
 
 def module_scores(z: Floats, sets: SetIndex, null: Null, progress: Progress = silent) -> Scores:
-    """Sets × patients, before the top-1% threshold. `z` is genes × patients."""
-    scores = np.empty((len(sets), z.shape[1]), np.float32)
-
-    def score(patients: slice) -> None:
-        signed = signed_information(z[:, patients], sets)
-        strength = np.maximum((np.abs(signed) - null.mean[:, None]) / null.sd[:, None], 0)
-        scores[:, patients] = np.copysign(strength, signed) + 0.0  # adding zero turns −0 into 0
-
-    parallel_map(score, chunks(z.shape[1], PATIENTS_PER_BLOCK), progress)
-    return scores
+    """`Binned.scores` for genes × patients that are z-scores already."""
+    as_they_are = ZScores(z, np.arange(len(z)), np.zeros(len(z)), np.ones(len(z)))
+    return Binned.of(as_they_are).scores(sets, null, progress)
 
 
 def past_threshold(scores: Numbers, threshold: Floats) -> Scores:
@@ -126,7 +153,7 @@ def _information(counts: NDArray[np.int32], size: int, totals: Ints, x_log_x: Fl
     for bin_number in range(N_BINS):
         total = totals[bin_number]
         for i in range(counts.shape[1]):
-            inside = counts[bin_number, i]
+            inside = min(counts[bin_number, i], total)  # upside-down genes can overfill a bin
             information[i] += x_log_x[np.uint64(inside)] + x_log_x[np.uint64(total - inside)] - x_log_x[total]
     for i in range(len(information)):
         information[i] = max(information[i] + margins, 0.0) / n_genes
@@ -137,6 +164,7 @@ def _information(counts: NDArray[np.int32], size: int, totals: Ints, x_log_x: Fl
 def _signed_information(
     shifts: Labels, centred: Scores, bounds: Ints, members: Ints, totals: Ints, x_log_x: Floats
 ) -> Floats:
+    """Sets × patients: mutual information in nats, negative where the set's genes lie below the patient's mean."""
     n_patients = shifts.shape[1]
     signed = np.empty((len(bounds) - 1, n_patients))
     for number in range(len(signed)):

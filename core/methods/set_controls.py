@@ -1,39 +1,62 @@
-"""Two checks on a prognostic gene set: does it beat random sets, and is it more than proliferation?
+"""Checks on a prognostic gene set: does it beat random sets, and does it add to the clinical variables?
 
 In many cancers most random sets predict survival (Venet et al. 2011, PLoS Comput Biol 7:e1002240).
 """
 
-import numpy as np
-import pandas as pd
+from dataclasses import dataclass
 
-from core.methods import mps
-from core.methods.set_index import SetIndex
-from core.stats.arrays import Floats, Ints
-from core.stats.cox import cox_scan
+import numpy as np
+
+from core.methods.comparison import require_events
+from core.methods.models import N_SPLITS, TEST_SHARE, draw_splits
+from core.methods.set_index import SetIndex, random_sets
+from core.stats.arrays import Floats
+from core.stats.concordance import concordance
+from core.stats.cox import fit_cox
 from core.stats.outcome import Outcome
-from core.stats.parallel import Progress, silent
+from core.stats.resampling import ResampledMean, resampled_t_test
 
 PROLIFERATION = ("HALLMARK_E2F_TARGETS", "HALLMARK_G2M_CHECKPOINT")
-RANDOM_SIZES = np.unique(np.geomspace(mps.MIN_SET_SIZE, 2000, 24).round().astype(int))
-N_RANDOM_SETS = 200
+N_RANDOM_SETS = 500
+MIN_SHARE_BEATEN = 0.95
 SEED = 2011
 
 
-def random_set_tests(z: Floats, columns: Ints, outcome: Outcome, progress: Progress = silent) -> pd.DataFrame:
-    """The `genes` and Cox `p` of random sets, scored by MPS."""
-    random = np.random.default_rng(SEED)
-    sizes = np.repeat(RANDOM_SIZES[len(z) >= 2 * RANDOM_SIZES], N_RANDOM_SETS)
-    sets = SetIndex.of([random.choice(len(z), size, replace=False) for size in sizes])
-    scores = mps.module_scores(z, sets, mps.null_for(sizes, len(z)), progress)
-    return pd.DataFrame({"genes": sizes, "p": cox_scan(scores, outcome, patients=columns)["p"]})
+def with_random_sets(own: SetIndex, n_genes: int) -> SetIndex:
+    """One set, and then random ones of its size and with its weights."""
+    drawn = random_sets(n_genes, len(own.members), N_RANDOM_SETS, SEED)
+    weights = None if own.weights is None else np.tile(own.weights, N_RANDOM_SETS + 1)
+    return SetIndex(len(own.members) * np.arange(N_RANDOM_SETS + 2), np.append(own.members, drawn), weights)
 
 
-def share_of_random_sets_beaten(tests: pd.DataFrame, n_genes: int, p: float) -> tuple[float, int]:
-    """Compare with the random sets nearest in size, and give that size."""
-    size = min(tests["genes"].unique(), key=lambda size: abs(np.log(size / n_genes)))
-    return float((tests.loc[tests["genes"] == size, "p"].fillna(1) > p).mean()), int(size)
+def share_beaten(statistics: Floats) -> float:
+    """Of the random sets after the first, the share with a smaller statistic. One that cannot be tested is beaten."""
+    return float(np.mean(np.nan_to_num(statistics[1:]) < statistics[0]))
 
 
-def proliferation_score(z: Floats, markers: Ints) -> Floats:
-    """Each patient's mean z-score of the marker genes; NaN if too few are measured."""
-    return z[markers].mean(axis=0) if len(markers) >= mps.MIN_SET_SIZE else np.full(z.shape[1], np.nan)
+@dataclass(frozen=True)
+class Gain:
+    """Mean held-out C-indices, without the score and with it."""
+
+    clinical: float
+    combined: float
+    test: ResampledMean
+
+
+def gain_in_concordance(score: Floats, clinical: Floats, outcome: Outcome) -> Gain:
+    """Cox models of terms × patients, refitted in the training part of each of the benchmark's splits."""
+    require_events(outcome)
+
+    def held_out(terms: Floats) -> Floats:
+        if not len(terms):
+            return np.full(N_SPLITS, 0.5)
+        return np.array(
+            [
+                concordance(fit_cox(terms[:, ~test], outcome[~test]).coef @ terms[:, test], outcome[test])
+                for test in draw_splits(outcome.event, N_SPLITS)
+            ]
+        )
+
+    without, together = held_out(clinical), held_out(np.vstack([clinical, score]))
+    test = resampled_t_test(together - without, null=0, test_share=TEST_SHARE)
+    return Gain(float(np.nanmean(without)), float(np.nanmean(together)), test)

@@ -14,6 +14,7 @@ from core.methods.co_occurrence import co_occurrence
 from core.queries.curves import feature_values
 from core.queries.fetching import Fetch
 from core.queries.selection import judged
+from core.stats.arrays import Floats
 from core.stats.outcome import MIN_GROUP
 
 UNALTERED = "Not altered"
@@ -30,10 +31,14 @@ class ExpressionGroups:
     tests: pd.DataFrame
 
 
-def expression_by_alteration(cohort: Cohort, gene: str) -> ExpressionGroups:
+def expression_by_alteration(cohort: Cohort, gene: str, values: Floats | None = None) -> ExpressionGroups:
+    """The gene's own expression, or other `values` of the same tumours."""
     from scipy.stats import mannwhitneyu  # slow to import, and the command line never needs it
 
-    values, found = feature_values(cohort, "expression", gene), gene_findings(cohort, gene)
+    values, found = (
+        feature_values(cohort, "expression", gene) if values is None else values,
+        gene_findings(cohort, gene),
+    )
     assays = [assayed for assayed in found.assayed[:2, 0] if assayed.any()]
     groups = np.where(np.all(assays, axis=0) if assays else np.zeros(len(cohort.follow_up)), UNALTERED, "").astype(
         object
@@ -44,7 +49,7 @@ def expression_by_alteration(cohort: Cohort, gene: str) -> ExpressionGroups:
     rows = rows.assign(group=groups[layer_columns(cohort, "expression")]).query("group != ''").dropna()
     samples = {name: rows.loc[rows["group"] == name, "value"] for name in (UNALTERED, *EXPRESSION_GROUPS)}
     if (base := samples[UNALTERED]).size == len(rows):
-        raise AnalysisError(f"No patient of {cohort.name} has both {gene} expression and a known alteration of it.")
+        raise AnalysisError(f"No patient of {cohort.name} has both expression data and a known alteration of {gene}.")
     tests = []
     for name, sample in samples.items():
         if len(sample):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from core.atlas.cohort import Cohort, Patients
 from core.atlas.layers import LAYERS
+from core.atlas.subgroups import find_subgroup
 from core.errors import AnalysisError
 from core.methods import grouping
 from core.methods.comparison import (
@@ -20,15 +21,13 @@ from core.methods.comparison import (
 )
 from core.methods.covariates import is_categorical
 from core.methods.grouping import Cutoff, Grouping
-from core.stats.arrays import Bools, Floats
+from core.stats.arrays import Floats
 from core.stats.resampling import cross_validated_limit
-
-MIN_SUBGROUP = 10
 
 
 @dataclass(frozen=True)
 class CurveOptions:
-    """`subgroup` is a key of `subgroups`; `years` censors everyone at that time."""
+    """`subgroup` is for `find_subgroup`; `years` censors everyone at that time."""
 
     endpoint: str | None = None
     adjust: tuple[str, ...] = ()
@@ -58,36 +57,10 @@ class Curves:
     split_on_value: bool = False
 
 
-@dataclass(frozen=True)
-class Subgroup:
-    label: str
-    members: Bools
-
-
-def covariate_title(name: str) -> str:
-    return name.replace("_", " ").capitalize()
-
-
-def subgroups(cohort: Cohort) -> dict[str, Subgroup]:
-    """Each covariate's levels, or its halves, by a key that can stand in an address."""
-    found = {}
-    for name, column in cohort.covariates.items():
-        if is_categorical(column):
-            parts = {level: (f": {level}", column == level) for level in column.cat.categories}
-        else:
-            middle = column.median()
-            parts = {"low": (f" up to {middle:g}", column <= middle), "high": (f" over {middle:g}", column > middle)}
-        for key, (words, members) in parts.items():
-            if members.sum() >= MIN_SUBGROUP:
-                found[f"{name}:{key}"] = Subgroup(covariate_title(str(name)) + words, members.to_numpy())
-    return found
-
-
 def selected_patients(cohort: Cohort, layer: str | None, options: CurveOptions) -> tuple[Patients, str]:
     patients, remarks = cohort.patients(cohort.endpoint(options.endpoint), layer), []
     if options.subgroup:
-        if (subgroup := subgroups(cohort).get(options.subgroup)) is None:
-            raise AnalysisError(f"{cohort.name} has no subgroup “{options.subgroup}”. Choose another, or all patients.")
+        subgroup = find_subgroup(cohort, options.subgroup)
         patients = patients[subgroup.members[cohort.covariates.index.get_indexer(patients.ids)]]
         remarks.append(f"only “{subgroup.label}”")
     if options.years:

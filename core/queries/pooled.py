@@ -6,17 +6,11 @@ import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import Cohort, Patients
+from core.atlas.overlap import share_patients
 from core.methods.covariates import design
 from core.stats.arrays import Floats
 from core.stats.cox import firth_estimate
 from core.stats.pooling import MIN_POOLED, Pooled, random_effects
-
-
-def _identities(cohort: Cohort, endpoint: str) -> set[object]:
-    """A TCGA barcode is one person anywhere. Other ids, such as P1, recur, so the follow-up must match as well."""
-    if cohort.manifest.tcga:
-        return set(cohort.follow_up.index)
-    return set(cohort.follow_up[f"{endpoint}.days"].dropna().round().items())
 
 
 def _mutated(cohort: Cohort, row: pd.Series) -> tuple[Patients, Floats]:
@@ -45,12 +39,12 @@ def pool(
     one_sided = rows["p"].notna() & (rows["layer"] == "mutations") if "layer" in rows else False
     usable = rows[rows["hr"].notna() | one_sided].sort_values("events", ascending=False, kind="stable")
     for (endpoint, adjusted_for), same in usable.groupby(["endpoint", "adjusted_for"]):
-        counted: set[object] = set()
+        counted: list[Cohort] = []
         estimates = []
         for _, row in same.iterrows() if len(same) >= MIN_POOLED else ():
             cohort = by_name[row["cohort"]]
-            if counted.isdisjoint(people := _identities(cohort, str(endpoint))):
-                counted |= people
+            if not any(share_patients(cohort, other) for other in counted):
+                counted.append(cohort)
                 fitted = np.log(row["hr"]), row["se"]
                 estimates.append(_firth(*groups(cohort, row), str(adjusted_for)) if np.isnan(row["hr"]) else fitted)
         if len(estimates) >= MIN_POOLED:

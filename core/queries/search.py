@@ -12,8 +12,9 @@ from rapidfuzz.distance import OSA
 
 from core.atlas.actionable import actionable_table, gene_rule, has_own_panel
 from core.atlas.cohort import Cohort
-from core.atlas.gene_sets import GeneSet, GeneSets, all_gene_sets
+from core.atlas.gene_sets import GeneSet, GeneSets, all_gene_sets, gene_sets
 from core.atlas.genes import GeneTable, gene_table, loose
+from core.atlas.pasted import SOURCE_MARK
 from core.atlas.store import Store
 from core.errors import AnalysisError, UnknownNameError
 
@@ -125,10 +126,13 @@ def _sets_like(store: Store, text: str, limit: int) -> list[str]:
 
 
 def find_set(store: Store, text: str) -> GeneSet:
-    text = text[:MAX_QUERY_LENGTH]
-    for sets in all_gene_sets(store):
+    """By its name; or a pasted signature, by its address."""
+    for sets in all_gene_sets(store) if len(text) <= MAX_QUERY_LENGTH else ():
         if (number := sets.number_of(text)) is not None:
             return GeneSet(sets, number)
+    if "=" in text:
+        return GeneSet(gene_sets(store, SOURCE_MARK + text), 0)
+    text = text[:MAX_QUERY_LENGTH]
     raise UnknownNameError(f"There is no gene set called “{text}”.", _sets_like(store, text, N_SUGGESTIONS))
 
 

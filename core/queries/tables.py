@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import pandas as pd
 
 from core.atlas.cohort import Cohort
 from core.errors import AnalysisError
 from core.queries.cohort_tables import ALTERATION_TABLES
-from core.queries.fetching import stored
+from core.queries.fetching import Fetch, stored
 from core.queries.genes import scan_table
 from core.queries.models import cohort_models
+from core.queries.module_tables import MODULE_TABLES
+from core.queries.set_overview import recurrent_in
 from core.queries.sets import score_table, set_table
-from core.recipes.modules import ModuleTests
+from core.recipes.composites import CompositeScreen
+from core.recipes.modules import ModuleTests, PrognosticModules
 from core.recipes.scan import STANDARD_ADJUSTMENT
 
 
@@ -41,6 +45,10 @@ def _module_tests(cohort: Cohort, endpoint: str) -> pd.DataFrame:
     return stored(ModuleTests(cohort, endpoint)).table().assign(endpoint=endpoint)[columns]
 
 
+def _from_store(table_of: Callable[[Cohort, str, Fetch], pd.DataFrame], cohort: Cohort, endpoint: str) -> pd.DataFrame:
+    return table_of(cohort, endpoint, stored)
+
+
 TABLES: dict[str, Callable[[Cohort, str], pd.DataFrame]] = {
     "genes": _genes,
     "genes_adjusted": lambda cohort, endpoint: _genes(cohort, endpoint, STANDARD_ADJUSTMENT),
@@ -51,6 +59,10 @@ TABLES: dict[str, Callable[[Cohort, str], pd.DataFrame]] = {
     "models": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).summary(),
     "model_splits": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).by_split(),
     "predictions": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).risks(),
+    "signature": lambda cohort, endpoint: set_table(cohort, "signature", stored, endpoint=endpoint),
+    **{name: partial(_from_store, table_of) for name, table_of in MODULE_TABLES.items()},
+    "shared_pcm": partial(_from_store, partial(recurrent_in, PrognosticModules)),
+    "shared_cges": partial(_from_store, partial(recurrent_in, CompositeScreen)),
     **ALTERATION_TABLES,
 }
 

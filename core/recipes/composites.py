@@ -1,6 +1,7 @@
 """Scores that add up a set's genes: CGES with fitted weights, and fixed signatures."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -8,22 +9,41 @@ import pandas as pd
 from core.atlas.cohort import Patients
 from core.atlas.files import Contents
 from core.atlas.gene_sets import gene_sets
+from core.atlas.genes import gene_table
 from core.methods import cges, feature_scan, gsea
 from core.methods.comparison import require_events
 from core.methods.covariates import design
-from core.methods.set_index import standardise
+from core.methods.set_index import SetIndex, standardise
+from core.recipes.recipe import Recipe
 from core.recipes.scan import Scan
-from core.recipes.set_inputs import Expression, MeasuredSets, SetRecipe, usable_expression
-from core.stats.arrays import Floats
+from core.recipes.set_inputs import Genes, MeasuredSets, SetRecipe, UsableGenes
+from core.stats.arrays import Floats, Ints
 from core.stats.parallel import Progress, part
 
 MIN_SIGNATURE_GENES = 5
+
+
+def genes_needed(sets: SetIndex, names: pd.Index, usable: Genes) -> Ints:
+    """How many a fixed signature needs measured: five, or all of a smaller set, less the names that are no gene."""
+    known = gene_table().genes
+    is_gene = (usable.names.get_indexer(names) >= 0) | np.array([name in known for name in names], dtype=bool)
+    return np.clip(sets.renumbered(np.where(is_gene, 0, -1)).sizes, 1, MIN_SIGNATURE_GENES)
+
+
+def study_of(usable: Genes, genes: Ints, patients: Patients, terms: Floats | None = None) -> cges.Study:
+    """Some of the usable genes, standardised among these patients."""
+    values = usable.z.values[usable.z.rows[genes]].take(patients.columns, axis=1)
+    return cges.Study.of(standardise(values), patients.outcome, terms)
 
 
 @dataclass(frozen=True)
 class Composite(SetRecipe):
     endpoint: str
     adjust: tuple[str, ...] = ()
+
+    @cached_property
+    def genes(self) -> Genes:
+        return UsableGenes(self.cohort).genes()
 
     def check(self) -> None:
         super().check()
@@ -32,7 +52,7 @@ class Composite(SetRecipe):
 
 @dataclass(frozen=True)
 class CompositeScreen(Composite):
-    kind, version = "cges", 1
+    kind, version = "cges", 2
 
     @property
     def title(self) -> str:
@@ -42,67 +62,74 @@ class CompositeScreen(Composite):
     def gene_scan(self) -> Scan:
         return Scan(self.cohort, "expression", self.endpoint, self.adjust)
 
+    def needs(self) -> list[Recipe]:
+        return [*super().needs(), self.gene_scan]
+
     def inputs(self) -> object:
         return super().inputs(), self.gene_scan.result.key
 
     def check(self) -> None:
         super().check()
-        require_events(self.selection()[0].outcome)
+        require_events(self.selection[0].outcome)
 
+    @cached_property
     def selection(self) -> tuple[Patients, Floats, str]:
         """The patients with every covariate, their terms, and the covariates' names."""
         patients = self.cohort.patients(self.endpoint, "expression")
         adjustment = design(patients.covariates, self.adjust)
         return patients[adjustment.complete], adjustment.terms[:, adjustment.complete], ",".join(adjustment.names)
 
-    def study(self, expression: Expression) -> cges.Study:
-        patients, terms, _ = self.selection()
-        return cges.Study.of(standardise(expression.values[:, patients.columns]), patients.outcome, terms)
+    def study(self, genes: Ints) -> cges.Study:
+        patients, terms, _ = self.selection
+        return study_of(self.genes, genes, patients, terms)
 
-    def _enrichment(self, expression: Expression, sets: MeasuredSets) -> pd.DataFrame:
-        p = self.gene_scan.get().table()["p"].fillna(1).to_numpy()[expression.rows]
-        return gsea.enrichment(-np.log10(np.maximum(p, 1e-300)), sets.index)
+    def gene_evidence(self) -> Floats:
+        """−log10 of each usable gene's own p."""
+        p = self.gene_scan.get().columns("p")["p"].fillna(1).to_numpy()[self.genes.z.rows]
+        return -np.log10(np.maximum(p, 1e-300))
+
+    def _compact(self) -> tuple[MeasuredSets, cges.Study, SetIndex]:
+        sets = self.measured(self.genes.names, cges.MIN_SET_SIZE)
+        genes, index = sets.index.compact()
+        return sets, self.study(genes), index
 
     def compute(self, progress: Progress) -> Contents:
-        expression = usable_expression(self.cohort)
-        sets = self.measured(expression.genes, cges.MIN_SET_SIZE)
-        if not len(sets.index):
-            return {"table": sets.none_testable(["p", "q"])}
-        table = pd.concat(
-            [
-                cges.screen(self.study(expression), sets.index, part(progress, 0, 0.95)),
-                self._enrichment(expression, sets),
-            ],
-            axis=1,
-        )
+        sets, study, index = self._compact()
+        if not len(index):
+            return {"table": sets.none_testable(["p", "q"]).assign(exemplar="")}
+        tests = cges.screen(study, index, part(progress, 0, 0.95))
+        table = pd.concat([tests, gsea.enrichment(self.gene_evidence(), sets.index)], axis=1)
         enriched = table["gsea_p"] < cges.MAX_GSEA_P
         table["prognostic"] = enriched & (table["q"] <= cges.MAX_Q)
         table["published_criteria"] = enriched & (table["p"] < 0.05)
-        return {"table": sets.table(table).assign(adjusted_for=self.selection()[2])}
+        table["exemplar"] = sets.exemplars(table["prognostic"], table["z"])
+        return {"table": sets.table(table).assign(adjusted_for=self.selection[2])}
 
-    def scores(self) -> pd.DataFrame:
+    def score_table(self) -> pd.DataFrame:
         self.check()
-        expression = usable_expression(self.cohort)
-        sets = self.measured(expression.genes, cges.MIN_SET_SIZE)
-        scores = cges.fitted_scores(self.study(expression), sets.index)
-        return pd.DataFrame(scores, index=sets.names[sets.large_enough], columns=self.selection()[0].ids)
+        sets, study, index = self._compact()
+        return pd.DataFrame(
+            cges.fitted_scores(study, index), index=sets.names[sets.large_enough], columns=self.selection[0].ids
+        )
 
 
 @dataclass(frozen=True)
 class Signatures(Composite):
-    """The mean of a set's z-scores, never refitted, and tested like a gene."""
+    """The mean of a set's z-scores times their weights, never refitted, and tested like a gene."""
 
-    kind, version, quick = "signature", 1, True
+    kind, version, quick = "signature", 2, True
 
     @property
     def title(self) -> str:
         return f"Fixed signatures in {self.cohort.name} ({self.endpoint})"
 
+    @cached_property
+    def signatures(self) -> MeasuredSets:
+        sets = gene_sets(self.store, self.sets)
+        return self.measured(self.genes.names, genes_needed(sets.index, sets.genes, self.genes))
+
     def _scored(self) -> tuple[MeasuredSets, Floats]:
-        expression = usable_expression(self.cohort)
-        whole_sizes = gene_sets(self.store, self.sets).index.sizes
-        sets = self.measured(expression.genes, np.clip(whole_sizes, 1, MIN_SIGNATURE_GENES))
-        return sets, sets.index.means(standardise(expression.values))
+        return self.signatures, self.genes.z.means(self.signatures.index)
 
     def compute(self, progress: Progress) -> Contents:
         (sets, scores), patients = self._scored(), self.cohort.patients(self.endpoint, "expression")
@@ -111,7 +138,7 @@ class Signatures(Composite):
         )
         return {"table": sets.table(table.assign(prognostic=table["q"] <= feature_scan.MAX_Q))}
 
-    def scores(self) -> pd.DataFrame:
+    def score_table(self) -> pd.DataFrame:
         self.check()
         sets, scores = self._scored()
         return pd.DataFrame(

@@ -4,7 +4,9 @@ Precompute stages, the worker and queries all go through recipes, so a stored re
 spot come from the same code.
 """
 
+import threading
 from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar
@@ -12,10 +14,21 @@ from typing import Any, ClassVar
 from core.atlas.cohort import Cohort
 from core.atlas.files import Contents, fingerprint
 from core.atlas.jobs import Job, job_queue
-from core.atlas.results import Result
+from core.atlas.results import HeldResult, Result
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError
 from core.stats.parallel import Progress, silent
+
+# For held results: a thread for the quick ones, and one for the rest.
+_THREADS = {quick: ThreadPoolExecutor(1) for quick in (True, False)}
+MAX_WAITING_TASKS = 2000
+_places = threading.Semaphore(MAX_WAITING_TASKS)
+
+
+def drop_waiting_tasks() -> None:
+    """Python would otherwise finish them all before it exits."""
+    for thread in _THREADS.values():
+        thread.shutdown(wait=False, cancel_futures=True)
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,15 @@ class Recipe(ABC):
     def compute(self, progress: Progress) -> Contents: ...
 
     @property
+    def held(self) -> bool:
+        """Whether the result is small and for one view, so that it is computed in this process and never stored."""
+        return False
+
+    def needs(self) -> list["Recipe"]:
+        """For a held result, the stored ones that it reads. The worker computes those."""
+        return []
+
+    @property
     def store(self) -> Store:
         return Store(self.cohort.home)
 
@@ -55,7 +77,8 @@ class Recipe(ABC):
 
     @cached_property
     def result(self) -> Result:
-        return Result(self.store, f"{self.kind}-{fingerprint(self.version, self.description, self.inputs())}")
+        kind = HeldResult if self.held else Result
+        return kind(self.store, f"{self.kind}-{fingerprint(self.version, self.description, self.inputs())}")
 
     def get(self, progress: Progress = silent) -> Result:
         """The stored result, computed first if need be."""
@@ -71,7 +94,21 @@ class Recipe(ABC):
         self.check()
         if self.result.stored:
             return self.result
+        if isinstance(self.result, HeldResult):
+            return self._start_in_thread(self.result)
         job = self.submit(awaited=True)
         if job.error:
             raise AnalysisError(f"{self.title} could not be computed: {job.error}")
         raise PendingError(self.title, job.fraction)
+
+    def _start_in_thread(self, result: HeldResult) -> Result:
+        for needed in self.needs():
+            needed.get_or_queue()
+        if (task := result.slot.task) is None:
+            if not _places.acquire(blocking=False):
+                raise AnalysisError("Too many signatures are being computed at once. Reload the page in a minute.")
+            task = result.slot.task = _THREADS[self.quick].submit(self.get)
+            task.add_done_callback(lambda _: _places.release())
+        if task.done():
+            return task.result()
+        raise PendingError(self.title, 0 if task.running() else None, task)

@@ -8,18 +8,34 @@ from core.errors import AnalysisError
 from core.recipes.alterations import Alterations
 from core.recipes.composites import CompositeScreen, Signatures
 from core.recipes.gene_index import update_index
-from core.recipes.modules import ModuleControls, ModuleScores, ModuleTests, PrognosticModules
+from core.recipes.loci import DriverModules, SingleLoci
+from core.recipes.module_lists import NormalModules, PatientMap, SpecificModules, StageModules, SubgroupModules
+from core.recipes.modules import CriticalValues, GeneBins, ModuleScores, ModuleTests, PrognosticModules
+from core.recipes.ontology import ModuleOntology
 from core.recipes.predictions import Predictions
 from core.recipes.recipe import Recipe
 from core.recipes.scan import Scan
+from core.recipes.set_inputs import UsableGenes
+from core.recipes.validation import Validation
 
 RECIPES: tuple[type[Recipe], ...] = (
     Scan,
     Alterations,
+    UsableGenes,
+    GeneBins,
     ModuleScores,
     ModuleTests,
-    ModuleControls,
+    CriticalValues,
     PrognosticModules,
+    SingleLoci,
+    DriverModules,
+    ModuleOntology,
+    StageModules,
+    SpecificModules,
+    NormalModules,
+    PatientMap,
+    Validation,
+    SubgroupModules,
     CompositeScreen,
     Signatures,
     Predictions,

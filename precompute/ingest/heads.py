@@ -1,27 +1,23 @@
 """The top of a table, as people really save it: its separator, its header, and where its rows begin."""
 
 import csv
-import io
 import re
 import unicodedata
-import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
 from clevercsv import Detector
-from python_calamine import CalamineError, CalamineWorkbook
 
-from core.atlas.text_files import BLOCK_CHARACTERS, read_bytes, require_size, text_blocks
+from core.atlas.spreadsheets import spreadsheet_text
+from core.atlas.text_files import BLOCK_CHARACTERS, text_blocks
 from core.errors import InputError
 from core.stats.parallel import Progress, silent
 
 HEAD_ROWS = 60
 SNIFFED_CHARACTERS = 20_000
 MAX_COLUMNS = 100_000
-MAX_SPREADSHEET_BYTES = 2_000_000_000
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 # Unusual spaces and full-width characters, as pasted from documents.
 LOOKALIKE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000\uff01-\uff5e]")
@@ -63,33 +59,8 @@ class Head(Headed):
         return [row[column].strip() for row in self.rows if column < len(row)]
 
 
-def _spreadsheet_text(path: Path) -> str:
-    """The first sheet that holds a table, and not just a few lines of notes."""
-    data = io.BytesIO(read_bytes(path))
-    with suppress(zipfile.BadZipFile):  # the spreadsheet reader words that better
-        require_size(path.name, sum(part.file_size for part in zipfile.ZipFile(data).infolist()), MAX_SPREADSHEET_BYTES)
-    data.seek(0)
-    found: list[list[object]] = []
-    try:
-        workbook = CalamineWorkbook.from_filelike(data)
-        for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            rows: list[list[object]] = list(map(list, sheet.to_python(skip_empty_area=False)))
-            is_table = sum(len(row) - row.count("") > 1 for row in rows[:HEAD_ROWS]) > 1
-            found = rows if is_table or len(found) < 2 else found
-            if is_table:
-                break
-    except CalamineError as error:
-        raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}).") from error
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in found
-    )
-    return text.getvalue().replace("\r\n", "\n").replace("\r", "\n")
-
-
 def table_blocks(path: Path, size: int = BLOCK_CHARACTERS, progress: Progress = silent) -> Iterator[str]:
-    for text in [_spreadsheet_text(path)] if ".xlsx" in path.name.lower() else text_blocks(path, size, progress):
+    for text in [spreadsheet_text(path)] if ".xlsx" in path.name.lower() else text_blocks(path, size, progress):
         if not text.isascii():
             text = LOOKALIKE.sub(
                 lambda match: unicodedata.normalize("NFKC", match[0]), unicodedata.normalize("NFC", text)

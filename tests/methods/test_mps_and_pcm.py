@@ -7,7 +7,7 @@ from core.methods import mps, pcm
 from core.methods.set_index import SetIndex, standardise
 from core.stats.cox import fit_cox
 from core.stats.log_rank import log_rank
-from tests.simulate import block_sets, correlated_expression, shuffled, survival
+from tests.simulate import block_sets, correlated_expression, shuffled, signed_information, survival
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def test_information_matches_scikit_learn_with_ties_and_large_sets():
     sets = SetIndex.of(
         [random.choice(2003, size, replace=False) for size in (5, 63, 64, 900)] + [np.argsort(z[:, 0])[-150:]]
     )
-    ours = mps.signed_information(z, sets)
+    ours = signed_information(z, sets)
     for number, patient in np.ndindex(ours.shape):
         member = np.isin(np.arange(2003), sets[number])
         bins = np.ceil(10 * (np.argsort(np.argsort(z[:, patient], kind="stable")) + 1) / 2003)
@@ -84,7 +84,8 @@ def plainly_meets_criteria(folded, number, outcome, critical):
         return labels
 
     def passes(labels, level):
-        return log_rank(outcome[labels != 0], labels[labels != 0]).chi2 > critical.of(labels[None], level)[0]
+        limit = critical[(0.01, 0.01, 0.05).index(level), (labels > 0).sum(), (labels < 0).sum()]
+        return log_rank(outcome[labels != 0], labels[labels != 0]).chi2 > limit
 
     for size in pcm.group_sizes(len(outcome)):
         propagated, trained = np.zeros(len(outcome)), []
@@ -108,7 +109,10 @@ def plainly_meets_criteria(folded, number, outcome, critical):
 
 def test_published_criteria_match_a_plain_implementation(study, folded):
     outcome = survival(np.random.default_rng(5), 0.6 * study[1][:3].sum(axis=0))
-    critical, table = pcm.CriticalValues.simulate(outcome), pcm.find_pcms(folded, outcome, n_shuffles=5)
+    critical, table = (
+        pcm.Procedure.for_survival(outcome).critical_values(),
+        pcm.find_pcms(folded, outcome, n_shuffles=5),
+    )
     plain = [plainly_meets_criteria(folded, number, outcome, critical) for number in range(80)]
     assert 5 < sum(plain) < 40
     assert table["published_criteria"][:80].tolist() == plain

@@ -9,9 +9,11 @@ from core.atlas.gene_sets import gene_sets
 from core.methods import cges, gsea, mps, pcm
 from core.methods.set_index import SetIndex, standardise
 from core.recipes.modules import PrognosticModules
+from core.recipes.set_inputs import usable_expression
 from core.stats.log_rank import log_rank_many
 from core.stats.outcome import Outcome
 from precompute.ingest.importer import import_folder
+from tests.simulate import signed_information
 
 
 def read_sets(path, genes):
@@ -38,7 +40,7 @@ def test_mutual_information_is_exact(paad_log_cpm, expected, test_data):
     values = paad_log_cpm.loc[universe["ensembl"]].set_axis(universe["gene"])
     values = values[values.std(axis=1) > 0]
     names, sets = read_sets(test_data / "expected/mps/modules.gmt", values.index)
-    signed = pd.DataFrame(mps.signed_information(standardise(values.to_numpy()), sets), names, values.columns).stack()
+    signed = pd.DataFrame(signed_information(standardise(values.to_numpy()), sets), names, values.columns).stack()
     r = expected("mps/recomputed_mi").set_index(["module", "patient"])
     assert_allclose(signed[r.index], r["mi"] * np.sign(r["r"]), rtol=1e-6)
 
@@ -86,9 +88,32 @@ def test_extreme_groups_and_their_log_rank(expected, endpoint):
     assert_allclose(log_rank_many(labels.T, outcome)[0][tested], r["chisq"][tested], rtol=1e-6)
 
 
+@pytest.mark.parametrize("endpoint", ["OS", "PFI"])
+def test_the_authors_pcms_are_recovered_from_their_own_scores(expected, endpoint):
+    """Their folds are unknown, and their scores cannot be standardised again in each."""
+    published = expected("mps/published_scores").set_index("patient")
+    clinical = expected("mps/clinical").set_index("patient").loc[published.index]
+    outcome = Outcome(clinical[f"{endpoint}.time"].to_numpy(float), clinical[endpoint].to_numpy(bool))
+    theirs = published.columns.isin(expected("mps/published_pcms").query(f"pcm_{endpoint} == 1")["module"])
+    scores = published.where(published.abs() >= 2.9, 0).to_numpy(np.float32).T
+    critical, found = pcm.Procedure.for_survival(outcome).critical_values(), []
+    for seed in range(10):
+        folds = np.random.default_rng(seed).permutation(len(outcome)) % pcm.N_FOLDS
+        folded = pcm.FoldedScores(scores, folds, [scores] * pcm.N_FOLDS)
+        found.append(pcm.find_pcms(folded, outcome, n_shuffles=0, critical=critical)["published_criteria"])
+    recovered, others = np.sum(found, axis=1, where=theirs), np.sum(found, axis=1, where=~theirs)
+    print(f"{endpoint}: {recovered.min()} to {recovered.max()} of their {theirs.sum()}; {others.max()} others at most")
+    assert np.median(recovered) >= theirs.sum() / 2
+    assert np.median(others) / (~theirs).sum() < np.median(recovered) / theirs.sum() / 2
+
+
 def test_p53_module_is_a_pcm_of_paad_under_most_fold_seeds(real_store):
     recipe = PrognosticModules(real_store.cohort("PAAD"), "OS")
-    expression, patients, catalogue = recipe.background(), recipe.patients, gene_sets(real_store)
+    expression, patients, catalogue = (
+        usable_expression(recipe.cohort, coding_only=True),
+        recipe.patients,
+        gene_sets(real_store),
+    )
     sets = SetIndex.of([catalogue.among(expression.genes)[catalogue.number_of("P53_DN.V1_UP")]])
     values = expression.values[:, patients.columns]
     scores = mps.module_scores(standardise(values), sets, mps.null_for(sets.sizes, len(values)))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from core.methods import cges, gsea, models, mps, pcm
+from core.methods import cges, gsea, models, pcm
 from core.methods.covariates import CLINICAL
 from core.methods.feature_scan import MAX_Q, scan_features
 from core.methods.set_index import standardise
@@ -89,10 +89,7 @@ def test_continuous_module_scores(real_store, name):
 def test_prognostic_modules(real_store, name):
     cohort = real_store.cohort(name)
     recipe = PrognosticModules(cohort, cohort.endpoint())
-    expression, patients = recipe.background(), recipe.patients
-    sets = recipe.measured(expression.genes, mps.MIN_SET_SIZE)
-    scores = recipe.scores.get().array("scores")[np.ix_(sets.large_enough, patients.columns)]
-    folded = pcm.score_folds(expression.values[:, patients.columns], sets.index, scores)
+    folded, patients = recipe.folded().among(recipe.patients.columns), recipe.patients
     tables = [pcm.find_pcms(folded, outcome) for outcome, _ in shuffles(patients, 40 if name == "PAAD" else 15)]
     print(
         f"{name}: the paper's criteria pass {np.mean([t['published_criteria'].sum() for t in tables]):.0f} sets a run"
@@ -104,7 +101,7 @@ def test_prognostic_modules(real_store, name):
 def test_composite_scores(real_store, name, adjust):
     """Every 20th set of the catalogue, so that many runs fit in a few minutes."""
     recipe = CompositeScreen(real_store.cohort(name), "OS", adjust)
-    expression, (patients, terms, _) = usable_expression(recipe.cohort), recipe.selection()
+    expression, (patients, terms, _) = usable_expression(recipe.cohort), recipe.selection
     sets = recipe.measured(expression.genes, cges.MIN_SET_SIZE).index
     sets, z = sets.subset(np.arange(len(sets)) % 20 == 0), standardise(expression.values[:, patients.columns])
     shares, called, excluding_one, random = [], [], [], np.random.default_rng(99)

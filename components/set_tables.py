@@ -1,0 +1,57 @@
+"""Lists of gene sets in which sets that overlap are folded under one exemplar."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from dash import html
+
+from components import numbers
+from components.tables import Column, Paging, Row, count_column, paged_table
+from components.text import Content, link
+
+MAX_UNFOLDED = 100
+
+
+def _folded(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each cluster stands at its strongest member's place. If its exemplar is not listed, that member stands for it."""
+    clustered = rows[rows["exemplar"].fillna("") != ""].assign(place=lambda own: np.arange(len(own)))
+    clustered = clustered.assign(place=clustered.groupby("exemplar")["place"].transform("min"))
+    heads = clustered.assign(other=clustered["set"] != clustered["exemplar"]).sort_values(
+        ["place", "other"], kind="stable"
+    )
+    heads = heads.drop_duplicates("exemplar")[rows.columns]
+    return pd.concat([part for part in (heads, rows.drop(clustered.index)) if len(part)] or [rows]), clustered
+
+
+def set_list(
+    rows: pd.DataFrame, columns: Sequence[Column], paging: Paging, *, fold: bool, **params: str | None
+) -> Content:
+    """`rows` come strongest first; those with an `exemplar` can `fold`. `params` go into each set's link."""
+    shown, clustered = _folded(rows) if fold else (rows, rows[:0])
+
+    def name(row: Row) -> Content:
+        similar = clustered.loc[clustered["exemplar"] == row["exemplar"], "set"]
+        if not (similar := [other for other in similar if other != row["set"]]):
+            return link("gene set", row["set"], **params)
+        items = [html.Li(link("gene set", other, **params)) for other in similar[:MAX_UNFOLDED]]
+        items += [html.Li("and more: the CSV has them all")] * (len(similar) > MAX_UNFOLDED)
+        more = html.Details(
+            [html.Summary(numbers.counted(len(similar), "similar set")), html.Ul(items)], className="similar"
+        )
+        return [link("gene set", row["set"], **params), more]
+
+    return paged_table(
+        shown, [Column("Gene set", name, "set", explained="exemplar"), count_column("Genes", "genes"), *columns], paging
+    )
+
+
+def yes_column(heading: str, field: str) -> Column:
+    return Column(heading, lambda row: "yes" if row[field] else "no", field)
+
+
+def number_column(heading: str, field: str, spec: str = ".2f", explained: str | None = None) -> Column:
+    def cell(row: Row) -> str:
+        return numbers.DASH if pd.isna(row[field]) else format(row[field], spec)
+
+    return Column(heading, cell, field, numeric=True, explained=explained)
