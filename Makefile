@@ -29,6 +29,7 @@ benchmark: $(VENV)/installed-dev
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[benchmark]"
 	$(BIN)/python -m benchmarks.kernels
 	$(BIN)/python -m benchmarks.product
+	$(BIN)/python -m benchmarks.gene_sets
 	$(BIN)/python -m benchmarks.alterations
 	$(BIN)/python -m benchmarks.importing
 	$(BIN)/python -m benchmarks.importing --tcga

@@ -75,8 +75,8 @@ def matrix_figure(
         theme.label(theme.shortened(name, LABEL_CHARACTERS), 0, row, name=href, captureevents=bool(href), **named)
         for row, (name, href) in enumerate(zip(rows, row_links or [""] * len(rows), strict=True))
     ]
-    x_axis: dict[str, Any]
-    x_axis, room = category_axis(columns, side="top", showline=False) if columns else ({"visible": False}, 14)
+    hidden: dict[str, Any] = {"visible": False}
+    x_axis, room = category_axis(columns, side="top", showline=False) if columns else (hidden, 14)
     widest = min(max(map(len, rows), default=0), LABEL_CHARACTERS)
     if columns and (longest := max(map(len, x_axis["ticktext"]))) * max(len(columns), 8) > 130 - widest:
         x_axis["tickangle"], room = -90, 22 + CHARACTER_HEIGHT * longest

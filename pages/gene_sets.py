@@ -62,7 +62,7 @@ def _set_table(view: View, sets: pd.DataFrame) -> Content:
 def _heatmap(view: View, found: Recurrence, drawn: pd.DataFrame, title: str) -> tuple[Exhibit, pd.DataFrame]:
     grid = module_grid(found, drawn.index, view.cohorts, queued)
     cells, names = grid.to_dict("records"), list(dict.fromkeys(grid["cohort"]))
-    heading = [title, f"One set stands for each cluster of overlapping ones. A dot is a PCM (q ≤ {pcm.MAX_Q})"]
+    heading = [title, f"Each set is the exemplar of a cluster in some cohort. A dot is a PCM (q ≤ {pcm.MAX_Q})"]
     figure = matrix_figure(
         grid["z"].to_numpy().reshape(len(drawn), -1),
         Z_SHADES,

@@ -146,7 +146,7 @@ def by_kind(name: str, cohorts: Sequence[Cohort], view: View) -> Body:
         top = overall.loc[(overall["share_of_prognostic"] - overall["share_of_tested"]).idxmax()]
         lead += (
             f" {top[field]} has {top['share_of_tested']:.0%} of the tests, and "
-            f"{top['share_of_prognostic']:.0%} of those."
+            f"{top['share_of_prognostic']:.0%} of the prognostic ones."
         )
     below: list[Content] = [table(overall, [kind_column, *SHIFT_COLUMNS]), html.P(CHI_SQUARE, className="small-print")]
     if rows["cohort"].nunique() > 1:

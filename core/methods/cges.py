@@ -75,14 +75,9 @@ def _ordered_split(linear: Floats, cut: Floats, orders: Ints) -> Labels:
     return labels
 
 
-def weighted_sums(study: Study, sets: SetIndex) -> Floats:
-    """Sets × patients, with weights fitted on these same patients."""
-    return sets.matrix(len(study.z), study.weights()[sets.members, 0]) @ study.z
-
-
 def fitted_scores(study: Study, sets: SetIndex) -> Floats:
     """The paper's score: the logistic function of the weighted sum, about its median."""
-    linear = weighted_sums(study, sets)
+    linear = sets.matrix(len(study.z), study.weights()[sets.members, 0]) @ study.z
     scores: Floats = expit(linear - np.median(linear, axis=1, keepdims=True))
     return scores
 

@@ -5,6 +5,7 @@ Groups and folds never see the outcome, so they are built once and serve the rea
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -226,13 +227,15 @@ def search(
     live = np.flatnonzero(smaller_group >= procedure.min_group)
     statistic, size = np.full(len(scores.full), np.nan), np.zeros(len(scores.full), np.int64)
 
-    def test(block: slice) -> list[Floats]:
+    def test(block: slice) -> tuple[Ints, Floats]:
         best, size[live[block]] = _best_statistics(scores.of_sets(live[block]), procedure, critical, orders)
         statistic[live[block]] = np.where(best[0] > 0, best[0], np.nan)
-        return [run[run > 0] for run in best[1:]]
+        return np.nonzero(best[1:])[0], best[1:][best[1:] > 0]
 
-    parts = parallel_map(test, chunks(len(live), SETS_PER_TASK), progress)
-    return Search(statistic, size, [np.concatenate([[], *(runs[run] for runs in parts)]) for run in range(n_shuffles)])
+    parts = [(np.empty(0, np.int64), np.empty(0)), *parallel_map(test, chunks(len(live), SETS_PER_TASK), progress)]
+    runs, values = map(np.concatenate, zip(*parts, strict=True))
+    ends, values = np.cumsum(np.bincount(runs, minlength=n_shuffles)).tolist(), values[np.argsort(runs)]
+    return Search(statistic, size, [values[start:end] for start, end in pairwise([0, *ends])])
 
 
 def find_pcms(

@@ -1,11 +1,14 @@
 """Modules associated with stage (Santhanam et al. 2023): the PCM procedure, with Fisher's test for the log-rank."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
 from core.methods import pcm
 from core.stats.arrays import Floats, Ints, Labels, kernel
+from core.stats.outcome import with_shuffles
 from core.stats.parallel import Progress, silent
 
 
@@ -14,14 +17,10 @@ def stage_procedure(stages: Ints) -> pcm.Procedure:
     order, ends = np.argsort(stages, kind="stable"), np.cumsum(np.bincount(stages))
     log_factorial = gammaln(np.arange(len(stages) + 1) + 1)
 
-    def shuffled_orders(n_shuffles: int, seed: int) -> Ints:
-        random = np.random.default_rng(seed)
-        return np.stack([order, *(random.permutation(len(stages)) for _ in range(n_shuffles))])
-
     def statistics(labels: Labels, orders: Ints) -> Floats:
         return _fisher_statistics(np.ascontiguousarray(labels), orders, ends, log_factorial)
 
-    return pcm.Procedure(len(stages), statistics, shuffled_orders, pcm.group_sizes(len(stages)))
+    return pcm.Procedure(len(stages), statistics, partial(with_shuffles, order), pcm.group_sizes(len(stages)))
 
 
 @kernel

@@ -37,6 +37,29 @@ def study_of(usable: Genes, genes: Ints, patients: Patients, terms: Floats | Non
 
 
 @dataclass(frozen=True)
+class GeneWeights(Recipe):
+    """Each usable gene's unadjusted weight in a composite score."""
+
+    kind, version, quick = "gene_weights", 1, True
+
+    endpoint: str
+
+    @property
+    def title(self) -> str:
+        return f"Gene weights in {self.cohort.name} ({self.endpoint})"
+
+    def inputs(self) -> object:
+        return self.cohort.digests["clinical"], UsableGenes(self.cohort).result.key
+
+    def check(self) -> None:
+        require_events(self.cohort.patients(self.cohort.endpoint(self.endpoint), "expression").outcome)
+
+    def compute(self, progress: Progress) -> Contents:
+        usable, patients = UsableGenes(self.cohort).genes(), self.cohort.patients(self.endpoint, "expression")
+        return {"weights": study_of(usable, np.arange(len(usable.names)), patients).weights()[:, 0]}
+
+
+@dataclass(frozen=True)
 class Composite(SetRecipe):
     endpoint: str
     adjust: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """One set in one cohort, against random sets of its size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -14,7 +14,7 @@ from core.errors import AnalysisError
 from core.methods import cges, mps, set_controls
 from core.methods.comparison import require_events
 from core.methods.set_index import SetIndex
-from core.recipes.composites import genes_needed, study_of
+from core.recipes.composites import GeneWeights, genes_needed
 from core.recipes.modules import GeneBins
 from core.recipes.recipe import Recipe
 from core.recipes.set_inputs import Genes, SetRecipe, UsableGenes
@@ -55,6 +55,8 @@ class RandomSets(SetRecipe):
         return True
 
     def needs(self) -> list[Recipe]:
+        if self.method == "cges":
+            return [GeneWeights(self.cohort, self.endpoint)]
         return [GeneBins(self.cohort) if self.method == "mps" else UsableGenes(self.cohort)]
 
     def check(self) -> None:
@@ -82,10 +84,10 @@ class RandomSets(SetRecipe):
         sets = set_controls.with_random_sets(self._own(), len(self.genes.names))
         patients = self.cohort.patients(self.endpoint, "expression")
         if self.method == "cges":
-            genes, sets = sets.compact()
-            study = study_of(self.genes, genes, patients)
+            weights = GeneWeights(self.cohort, self.endpoint).get().array("weights")[sets.members]
+            scores = self.genes.z.means(replace(sets, weights=weights)).take(patients.columns, axis=1)
             orders = np.tile(patients.outcome.order, (len(sets), 1))
-            statistics = study.split_statistics(cges.weighted_sums(study, sets), orders)
+            statistics = cges.Study.of(scores, patients.outcome).split_statistics(scores, orders)
         else:
             statistics = scan_fields(self._scores(sets), patients.outcome, patients=patients.columns)[
                 :, cox_kernel.CHI2

@@ -6,6 +6,7 @@ spot come from the same code.
 
 import threading
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -17,18 +18,18 @@ from core.atlas.jobs import Job, job_queue
 from core.atlas.results import HeldResult, Result
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError
-from core.stats.parallel import Progress, silent
+from core.stats.parallel import Progress, n_threads, silent
 
-# For held results: a thread for the quick ones, and one for the rest.
-_THREADS = {quick: ThreadPoolExecutor(1) for quick in (True, False)}
+# Each kind of held result has its own threads, so that a quick kind never waits behind a slow one.
+_THREADS: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(n_threads()))
 MAX_WAITING_TASKS = 2000
 _places = threading.Semaphore(MAX_WAITING_TASKS)
 
 
 def drop_waiting_tasks() -> None:
     """Python would otherwise finish them all before it exits."""
-    for thread in _THREADS.values():
-        thread.shutdown(wait=False, cancel_futures=True)
+    for threads in list(_THREADS.values()):
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Recipe(ABC):
         if (task := result.slot.task) is None:
             if not _places.acquire(blocking=False):
                 raise AnalysisError("Too many signatures are being computed at once. Reload the page in a minute.")
-            task = result.slot.task = _THREADS[self.quick].submit(self.get)
+            task = result.slot.task = _THREADS[self.kind].submit(self.get)
             task.add_done_callback(lambda _: _places.release())
         if task.done():
             return task.result()

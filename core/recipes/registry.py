@@ -6,7 +6,7 @@ from core.atlas.results import all_results
 from core.atlas.store import Store
 from core.errors import AnalysisError
 from core.recipes.alterations import Alterations
-from core.recipes.composites import CompositeScreen, Signatures
+from core.recipes.composites import CompositeScreen, GeneWeights, Signatures
 from core.recipes.gene_index import update_index
 from core.recipes.loci import DriverModules, SingleLoci
 from core.recipes.module_lists import NormalModules, PatientMap, SpecificModules, StageModules, SubgroupModules
@@ -36,6 +36,7 @@ RECIPES: tuple[type[Recipe], ...] = (
     PatientMap,
     Validation,
     SubgroupModules,
+    GeneWeights,
     CompositeScreen,
     Signatures,
     Predictions,

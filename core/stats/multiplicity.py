@@ -41,13 +41,16 @@ def permutation_q(statistics: Floats | Sequence[Floats]) -> Floats:
     Correlated sets pass or fail in droves, so a rate is never given as lower than the share of all runs
     whose own best rate is as low: on noise, a list at q ≤ 0.1 is then empty in nine runs of ten.
     """
-    n_runs = len(statistics)
-    pooled = np.sort(np.concatenate([run[~np.isnan(run)] for run in statistics]))
-    run_q = [np.ones(len(run)) for run in statistics]
-    for run, q in zip(statistics, run_q, strict=True):
-        order = np.argsort(-run)[: np.count_nonzero(~np.isnan(run))]
-        n_own = np.searchsorted(-run[order], -run[order], side="right")
-        n_others = len(pooled) - np.searchsorted(pooled, run[order]) - n_own
-        q[order] = _step_up((n_others + 1) / n_runs / n_own)
-    best = np.array([q.min(initial=1) for q in run_q])
-    return np.maximum(run_q[0], np.mean(best <= best[0]))
+    n_runs, values = len(statistics), np.concatenate(list(statistics))
+    runs = np.repeat(np.arange(n_runs), [len(run) for run in statistics])
+    called = np.flatnonzero(~np.isnan(values))
+    _, rank, n_tied = np.unique(-values[called], return_inverse=True, return_counts=True)
+    # One key sorts by run, and within a run from the strongest down.
+    order = np.argsort(keys := runs[called] * len(n_tied) + rank)
+    called, keys, rank = called[order], keys[order], rank[order]
+    n_own = np.searchsorted(keys, keys, side="right") - np.searchsorted(keys, keys - rank)
+    rates = (np.cumsum(n_tied)[rank] - n_own + 1) / n_runs / n_own
+    best, q, real = np.ones(n_runs), np.ones(len(statistics[0])), runs[called] == 0
+    np.minimum.at(best, runs[called], rates)
+    q[called[real]] = _step_up(rates[real])
+    return np.maximum(q, np.mean(best <= best[0]))

@@ -43,8 +43,14 @@ class Outcome:
 
         Asking for more shuffles only appends rows.
         """
-        random = np.random.default_rng(seed)
-        return np.stack([self.order, *(random.permutation(len(self)) for _ in range(n_shuffles))])
+        return with_shuffles(self.order, n_shuffles, seed)
+
+
+def with_shuffles(order: Ints, n_shuffles: int, seed: int) -> Ints:
+    orders = np.tile(np.arange(len(order)), (n_shuffles + 1, 1))
+    np.random.default_rng(seed).permuted(orders[1:], axis=1, out=orders[1:])
+    orders[0] = order
+    return orders
 
 
 def stratified_folds(event: Bools, n_folds: int, random: np.random.Generator) -> Ints:
