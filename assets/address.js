@@ -79,18 +79,29 @@
     }
   });
   // A figure's points and labels carry the address that a click on them opens.
+  let hoveredHref, pressedHref;
   function followMark({ annotation, points }) {
     const href = annotation?.name ?? points?.[0]?.customdata;
+    pressedHref = null;
     if (href) go(href);
   }
+  const figureListeners = {
+    plotly_click: followMark,
+    plotly_clickannotation: followMark,
+    plotly_hover: ({ points }) => (hoveredHref = points[0]?.customdata),
+    plotly_unhover: () => (hoveredHref = null),
+  };
   function listenToFigure({ target }) {
-    const graph = target.closest(".js-plotly-plot");
-    for (const name of graph?.on ? ["plotly_click", "plotly_clickannotation"] : []) {
-      graph.removeListener(name, followMark);
-      graph.on(name, followMark);
+    const graph = target.closest?.(".js-plotly-plot");
+    for (const [name, listener] of graph?.on ? Object.entries(figureListeners) : []) {
+      graph.removeListener(name, listener);
+      graph.on(name, listener);
     }
   }
-  document.addEventListener("pointerdown", listenToFigure, { capture: true });
+  for (const name of ["pointerover", "pointerdown"]) document.addEventListener(name, listenToFigure, { capture: true });
+  // Plotly loses a click if it redraws while the button is down, as it does just after a figure appears.
+  document.addEventListener("pointerdown", ({ target }) => (pressedHref = target.matches(".nsewdrag") && hoveredHref), { capture: true });
+  document.addEventListener("click", ({ target }) => pressedHref && target.matches(".nsewdrag") && followMark({ points: [{ customdata: pressedHref }] }), { capture: true });
   document.addEventListener("change", ({ target }) => {
     if (target.closest(".control") && target.type !== "search") setFromControl(target);
   });

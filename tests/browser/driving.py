@@ -83,10 +83,12 @@ def figure_in(page, panel):
 def click_plot(figure, mark, *, x=None):
     """Click level with a mark, and on it unless `x` gives the pixels from the plot's left edge."""
     plot = figure.locator(".nsewdrag")
-    plot.hover()
+    plot.scroll_into_view_if_needed()
     frame, box = plot.bounding_box(), mark.bounding_box()
     centre = {axis: box[axis] + box[size] / 2 - frame[axis] for axis, size in (("x", "width"), ("y", "height"))}
-    plot.click(position={"x": x or centre["x"], "y": centre["y"]}, delay=100)
+    position = {"x": x or centre["x"], "y": centre["y"]}
+    plot.hover(position=position)
+    plot.click(position=position, delay=100)
 
 
 def choose(page, panel, control, value):

@@ -78,6 +78,15 @@ def test_a_click_anywhere_on_a_forest_row_opens_its_curves(page, site):
     expect(page.locator("#curves figure")).to_contain_text("in PANEL")
 
 
+def test_a_click_counts_though_the_figure_redraws_under_it(page, site):
+    visit(page, f"{site}/gene/MKI67?cohort=LAB")
+    expect(page.locator("#forest .working")).to_have_count(0)
+    forest = figure_in(page, "forest")
+    forest.evaluate("graph => graph.addEventListener('mousedown', () => Plotly.redraw(graph))")
+    click_plot(forest, forest.locator(".annotation", has_text="THIRD"), x=20)
+    expect(page).to_have_url(re.compile("cohort=THIRD"))
+
+
 def test_the_cancer_page_leads_to_a_gene(page, site):
     visit(page, site)
     search_for(page, "third")
