@@ -1,29 +1,31 @@
-"""LASSO-Cox survival models over repeated 80/20 splits (Yuan et al. 2014, Nat Biotechnol 32:644).
+"""Clinical, molecular and combined models over repeated 80/20 splits (Yuan et al. 2014, Nat Biotechnol 32:644)."""
 
-Imputation, scaling, the univariate filter and the choice of penalty see the training patients only.
-"""
-
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from core.methods.set_index import standardise
+from core.methods.comparison import horizon_days
+from core.methods.learners import N_FOLDS, SEED, Forecast, Lasso, cox_forecast, fit_lasso, forest_forecast, imputed
+from core.stats.accuracy import Yardstick
 from core.stats.arrays import Bools, Floats, Ints
 from core.stats.concordance import concordance
-from core.stats.cox_kernel import Z_95
-from core.stats.lasso import lasso_path, log_likelihoods
 from core.stats.outcome import Outcome, stratified_folds
 from core.stats.parallel import Progress, parallel_map, silent
-from core.stats.score_test import score_z
 
 N_SPLITS = 100
-N_FOLDS = 5
 TEST_SHARE = 1 / N_FOLDS
-MAX_FEATURES = 200
-SEED = 2014
-# Penalties per patient, in units of the gradient's standard error under no effect; the first selects nothing.
-PENALTY_STEPS = np.append(np.inf, np.geomspace(10, 0.5, 14))
+N_TIMES = 10
+LASSO, FOREST = METHODS = ("lasso_cox", "forest")
+CLINICAL, MOLECULAR, COMBINED = "clinical", "molecular", "combined"
+AUC_COLUMNS = [f"auc_{step}" for step in range(1, N_TIMES + 1)]
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 
 def draw_splits(event: Bools, n_splits: int) -> Bools:
@@ -33,92 +35,134 @@ def draw_splits(event: Bools, n_splits: int) -> Bools:
     return np.array([folds == fold for folds in rounds for fold in range(N_FOLDS)][:n_splits])
 
 
-def _filtered(z: Floats, n_events: int) -> Ints:
-    """The paper's filter: p < 0.05, and no more features than events."""
-    significant = np.flatnonzero(np.abs(z) > Z_95)
-    return significant[np.argsort(-np.abs(z[significant]), kind="stable")[: min(n_events, MAX_FEATURES)]]
+def scoring_times(outcome: Outcome) -> Floats:
+    """Equal steps up to the cohort's horizon, in days."""
+    return horizon_days(outcome) * np.arange(1, N_TIMES + 1) / N_TIMES
 
 
-def fit_predict(
-    values: Floats, outcome: Outcome, training: Bools, *, offset: Floats, filtered: bool, seed: int
-) -> tuple[Floats, int]:
-    """Every patient's log relative hazard from a model of the `training` patients, and its number of features.
-
-    `values` is patients × features. The penalty maximises the five-fold cross-validated likelihood
-    (Verweij and van Houwelingen 1993), with the filter redone in each fold.
-    """
-    folds = np.full(len(outcome), -1)
-    folds[training] = stratified_folds(outcome.event[training], N_FOLDS, np.random.default_rng([SEED, seed]))
-    parts = np.array([training, *(training & (folds != fold) for fold in range(N_FOLDS))])
-    if filtered:
-        z = score_z(values, outcome, risks=parts * np.exp(offset))
-        chosen = [_filtered(row, outcome[patients].n_events) for row, patients in zip(z, parts, strict=True)]
-    else:
-        chosen = [np.arange(values.shape[1])] * len(parts)
-    trained = outcome[training]
-    penalties = PENALTY_STEPS * np.sqrt(trained.n_events) / len(trained)
-
-    def path(part: int, n_penalties: int) -> tuple[Floats, Floats]:
-        patients = parts[part]
-        terms = standardise(values[:, chosen[part]].T, patients)
-        beta = lasso_path(terms[:, patients], outcome[patients], penalties[:n_penalties], offset[patients])
-        return beta, offset + beta @ terms
-
-    def held_out_likelihood(part: int) -> Floats:
-        predictors, patients = path(part, len(penalties))[1], parts[part]
-        return log_likelihoods(predictors[:, training], trained) - log_likelihoods(
-            predictors[:, patients], outcome[patients]
-        )
-
-    likelihood = np.sum([held_out_likelihood(part) for part in range(1, len(parts))], axis=0)
-    beta, predictors = path(0, int(np.argmax(np.nan_to_num(likelihood, nan=-np.inf))) + 1)
-    return predictors[-1], int(np.count_nonzero(beta[-1]))
+def on_all_cores(run: Callable[[Item], Value], items: Sequence[Item], progress: Progress) -> list[Value]:
+    with threadpool_limits(1):  # our own threads already fill the cores
+        return parallel_map(run, items, progress)
 
 
 @dataclass(frozen=True)
-class Performance:
-    """`c_index` and `n_features` have one entry a split; `risk` is each patient's mean when held out."""
+class Study:
+    """Patients × features, NaN where unknown. Either table may have no columns."""
 
-    c_index: Floats
-    n_features: Floats
-    risk: Floats
+    clinical: Floats
+    molecular: Floats
+    outcome: Outcome
+
+    @property
+    def models(self) -> list[str]:
+        present = [name for name, of in ((CLINICAL, self.clinical), (MOLECULAR, self.molecular)) if of.shape[1]]
+        return present + [COMBINED] * (len(present) == 2)
 
 
-def _imputed(values: Floats, training: Bools) -> Floats:
-    return np.ascontiguousarray(standardise(values.T, training).T)
+class Trained:
+    """A study's models from one set of training patients, each fitted when it is first needed.
+
+    The combined LASSO keeps the clinical prediction, and adds the features that best explain what it left over.
+    The combined forest gets the clinical terms and the features that passed that same filter.
+    Features are numbered with the clinical terms first.
+    """
+
+    def __init__(self, study: Study, training: Bools, seed: int) -> None:
+        self.study, self.training, self.seed = study, training, seed
+        self._lassos: dict[str, Lasso] = {}
+
+    @cached_property
+    def molecular(self) -> Floats:
+        return imputed(self.study.molecular, self.training)
+
+    def lasso(self, model: str) -> Lasso:
+        if model not in self._lassos:
+            self._lassos[model] = fit_lasso(
+                self.study.clinical if model == CLINICAL else self.molecular,
+                self.study.outcome,
+                self.training,
+                offset=self.lasso(CLINICAL).predictor if model == COMBINED else np.zeros(len(self.training)),
+                filtered=model != CLINICAL,
+                seed=self.seed,
+            )
+        return self._lassos[model]
+
+    def forest_inputs(self, model: str, molecular: Ints | None = None) -> Floats:
+        """`molecular` stands in for the features that passed the filter."""
+        clinical = imputed(self.study.clinical, self.training)
+        if model == CLINICAL:
+            return clinical
+        values = self.molecular[:, self.lasso(model).candidates if molecular is None else molecular]
+        return np.hstack([clinical, values]) if model == COMBINED else values
+
+    def forecast(self, model: str, method: str, test: Bools, times: Floats) -> Forecast:
+        patients = self.study.outcome, self.training, test
+        if method == LASSO:
+            return cox_forecast(self.lasso(model).predictor, *patients, times)
+        return forest_forecast(self.forest_inputs(model), *patients, times, seed=self.seed)
+
+    def weights(self, model: str, method: str) -> tuple[Ints, Floats]:
+        """The features in use, and their coefficients per SD. A forest has none: it gives the filter's z, or 0."""
+        features, weights = [], []
+        for part in (CLINICAL, COMBINED) if model == COMBINED else (model,):
+            lasso = self.lasso(part)
+            used = lasso.coefficients != 0 if method == LASSO else slice(None)
+            features.append(lasso.candidates[used] + (part != CLINICAL) * self.study.clinical.shape[1])
+            weights.append((lasso.coefficients if method == LASSO else lasso.z)[used])
+        return np.concatenate(features), np.concatenate(weights)
+
+
+Columns = dict[str, object]
+
+
+def _one_split(study: Study, test: Bools, split: int, yardstick: Yardstick) -> tuple[list[Columns], ...]:
+    trained, held_out, times = Trained(study, ~test, split), yardstick[test], yardstick.times
+    without_features = cox_forecast(np.zeros(len(test)), study.outcome, ~test, test, times)
+    brier_null = held_out.integrated_brier(without_features.survival)
+    scores: list[Columns] = []
+    forecasts: list[Columns] = []
+    chosen: list[Columns] = []
+    for model, method in ((model, method) for model in study.models for method in METHODS):
+        forecast, (features, weights) = trained.forecast(model, method, test, times), trained.weights(model, method)
+        named: Columns = {"model": model, "method": method}
+        measures = {
+            "c_index": concordance(forecast.risk, held_out.outcome),
+            "n_features": len(features),
+            "uno_c": held_out.uno_c(forecast.risk),
+            "brier": held_out.integrated_brier(forecast.survival),
+            "brier_null": brier_null,
+            **dict(zip(AUC_COLUMNS, held_out.auc(forecast.risk), strict=True)),
+        }
+        scores.append(named | {"split": split, **measures})
+        forecasts.append(
+            named | {"patient": np.flatnonzero(test), "risk": forecast.risk, "survival": forecast.survival[:, -1]}
+        )
+        chosen.append(named | {"feature": features, "weight": weights, "worse": weights > 0, "better": weights < 0})
+    return scores, forecasts, chosen
+
+
+def _summed(parts: Sequence[Columns], key: str) -> pd.DataFrame:
+    """Sums over splits, with their count as `n`."""
+    rows = {
+        name: np.concatenate([np.broadcast_to(part[name], np.shape(part[key])) for part in parts])  # type: ignore[call-overload]
+        for name in parts[0]
+    }
+    return pd.DataFrame(rows).assign(n=1).groupby(["model", "method", key], as_index=False).sum()
 
 
 def evaluate(
-    clinical: Floats, molecular: Floats | None, outcome: Outcome, splits: Bools, progress: Progress = silent
-) -> dict[str, Performance]:
-    """Test the `clinical`, `molecular` and `combined` models on the same splits. Inputs are patients × features.
+    study: Study, splits: Bools, times: Floats, *, first: int = 0, progress: Progress = silent
+) -> dict[str, pd.DataFrame]:
+    """Test every model and method on the splits from the `first` on.
 
-    The combined model keeps the clinical one and adds the features that best explain what it left over.
+    `splits` has the measures of each. `risks` sums each patient's risk and last survival over the `n` splits that
+    held them out, and `chosen` each feature's weight and direction over the `n` that used it.
     """
-    no_offset = np.zeros(len(outcome))
-    incomplete = molecular is not None and bool(np.isnan(molecular).any())
-
-    def run(split: int) -> dict[str, tuple[Floats, int]]:
-        training, fits = ~splits[split], {}
-        if clinical.shape[1]:
-            fits["clinical"] = fit_predict(clinical, outcome, training, offset=no_offset, filtered=False, seed=split)
-        if molecular is not None:
-            values = _imputed(molecular, training) if incomplete else molecular
-            fits["molecular"] = fit_predict(values, outcome, training, offset=no_offset, filtered=True, seed=split)
-            if "clinical" in fits:
-                offset, n_clinical = fits["clinical"]
-                risk, n_added = fit_predict(values, outcome, training, offset=offset, filtered=True, seed=split)
-                fits["combined"] = risk, n_clinical + n_added
-        return fits
-
-    with threadpool_limits(1):  # our own threads already fill the cores
-        runs = parallel_map(run, range(len(splits)), progress)
-    return {name: _performance([fits[name] for fits in runs], outcome, splits) for name in runs[0]}
-
-
-def _performance(fits: list[tuple[Floats, int]], outcome: Outcome, splits: Bools) -> Performance:
-    risks = np.array([risk for risk, _ in fits])
-    c_index = [concordance(risk[test], outcome[test]) for risk, test in zip(risks, splits, strict=True)]
-    with np.errstate(invalid="ignore"):
-        held_out = (risks * splits).sum(axis=0) / splits.sum(axis=0)
-    return Performance(np.array(c_index), np.array([n_features for _, n_features in fits], dtype=float), held_out)
+    yardstick = Yardstick.of(study.outcome, times)
+    runs = on_all_cores(lambda n: _one_split(study, splits[n], n, yardstick), range(first, len(splits)), progress)
+    scores, forecasts, chosen = ([row for run in runs for row in run[part]] for part in range(3))
+    return {
+        "splits": pd.DataFrame(scores),
+        "risks": _summed(forecasts, "patient"),
+        "chosen": _summed(chosen, "feature"),
+    }

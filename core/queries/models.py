@@ -1,113 +1,252 @@
-"""How well the survival models predict, and their risk groups."""
+"""How well the survival models predict: their measures, gains, out-of-fold risks and chosen features."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import Cohort
+from core.atlas.layers import LAYERS
 from core.atlas.results import Result
 from core.errors import AnalysisError, PendingError
-from core.methods.models import TEST_SHARE
+from core.methods.models import AUC_COLUMNS, CLINICAL, COMBINED, FOREST, LASSO, METHODS, MOLECULAR, TEST_SHARE
 from core.queries.curves import CurveOptions, Curves, held_out_curves
-from core.queries.fetching import Fetch, Gathering
-from core.recipes.predictions import Predictions, model_recipes
+from core.queries.fetching import Fetch, Gathering, NotStoredError, stored
+from core.recipes.model_inputs import Population
+from core.recipes.predictions import model_recipes
+from core.stats.accuracy import calibration
+from core.stats.arrays import Floats
 from core.stats.multiplicity import holm
 from core.stats.resampling import resampled_t_test
 
-METHOD = "lasso_cox"
+LEVEL = 0.05
 COLUMNS = [
     *("features", "method", "splits", "c_index", "endpoint", "n", "events", "ci_low", "ci_high", "p", "p_holm"),
     *("clinical_c_index", "gain", "gain_ci_low", "gain_ci_high", "gain_p", "gain_p_holm", "selected", "clinical"),
+    *("gain_wilcoxon_p", "somers_d", "gain_somers_d", "uno_c", "auc", "brier", "brier_null", "horizon_days"),
 ]
 
 
-def _features(recipe: Predictions, model: str) -> str | None:
-    """The public name of a model. A layer's refitted clinical model serves only for pairing, and has none."""
-    if not recipe.layer:
-        return "clinical"
-    return {"molecular": recipe.layer, "combined": f"clinical+{recipe.layer}"}.get(model)
+@dataclass(frozen=True)
+class ModelName:
+    """`model` is clinical, molecular or combined."""
+
+    layer: str | None
+    model: str
+    method: str = LASSO
+
+    @classmethod
+    def parse(cls, key: str) -> "ModelName":
+        features, _, method = key.lower().replace(" ", "+").partition(":")
+        layer = None if features == CLINICAL else features.removeprefix("clinical+")
+        if (layer is not None and layer not in LAYERS) or method not in ("", *METHODS):
+            raise AnalysisError(
+                f"There is no model called “{key}”. Name clinical, a layer or both, as in clinical+expression; "
+                "add :forest for the forest."
+            )
+        return cls(layer, CLINICAL if not layer else MOLECULAR if layer == features else COMBINED, method or LASSO)
+
+    @property
+    def features(self) -> str:
+        return {CLINICAL: CLINICAL, MOLECULAR: str(self.layer), COMBINED: f"clinical+{self.layer}"}[self.model]
+
+    @property
+    def key(self) -> str:
+        """As in an address, and over a column of predictions."""
+        return self.features + f":{FOREST}" * (self.method == FOREST)
+
+
+def mean_c_index(values: Any) -> dict[str, float]:
+    """The mean over splits, with its corrected interval and its p against guessing."""
+    test = resampled_t_test(np.asarray(values, dtype=float), null=0.5, test_share=TEST_SHARE)
+    low, high = np.clip([test.ci_low, test.ci_high], 0, 1).tolist()
+    return {"c_index": test.mean, "ci_low": low, "ci_high": high, "p": test.p}
+
+
+def mean_gain(values: Any, baseline: Any) -> dict[str, float]:
+    """Of C-indexes on the same splits."""
+    gain = resampled_t_test(np.asarray(values) - np.asarray(baseline), null=0, test_share=TEST_SHARE)
+    return {"gain": gain.mean, "gain_ci_low": gain.ci_low, "gain_ci_high": gain.ci_high, "gain_p": gain.p}
+
+
+def _as_published(gains: Floats) -> dict[str, float]:
+    from scipy.stats import wilcoxon  # slow to import
+
+    if not len(gains := gains[~np.isnan(gains)]):
+        return {}
+    p = wilcoxon(gains, alternative="greater", method="asymptotic").pvalue if gains.any() else 1.0
+    return {"gain_wilcoxon_p": float(p), "gain_somers_d": 2 * float(np.median(gains))}
+
+
+@dataclass(frozen=True, eq=False)
+class LayerModels:
+    """The batches of splits that are stored for one layer. Its clinical models serve only for pairing."""
+
+    population: Population
+    results: tuple[Result, ...]
+
+    def _joined(self, table: str) -> pd.DataFrame:
+        return pd.concat([pd.read_parquet(result.path(table)) for result in self.results], ignore_index=True)
+
+    @cached_property
+    def splits(self) -> dict[ModelName, pd.DataFrame]:
+        grouped = self._joined("splits").groupby(["model", "method"], sort=False)
+        return {ModelName(self.population.layer, str(model), str(method)): rows for (model, method), rows in grouped}
+
+    @property
+    def names(self) -> list[ModelName]:
+        return [name for name in self.splits if name.model != CLINICAL or not name.layer]
+
+    def sums(self, table: str, name: ModelName, by: list[str]) -> pd.DataFrame:
+        rows = self._joined(table)
+        rows = rows[(rows["model"] == name.model) & (rows["method"] == name.method)]
+        return rows.drop(columns=["model", "method"]).groupby(by).sum()
+
+    def baseline(self, name: ModelName) -> pd.DataFrame:
+        """A forest must beat the better of the two clinical models, as a poor one would be easy to add to."""
+        rivals = [self.splits[ModelName(name.layer, CLINICAL, method)] for method in (LASSO, name.method)]
+        return max(rivals, key=lambda rows: rows["c_index"].mean())
+
+    def _summary(self, name: ModelName) -> dict[str, Any]:
+        rows, outcome = self.splits[name], self.population.patients.outcome
+        summary: dict[str, Any] = {
+            **mean_c_index(rows["c_index"]),
+            **{column: rows[column].mean() for column in ("uno_c", "brier", "brier_null")},
+            "features": name.features,
+            "method": name.method,
+            "splits": rows["c_index"].count(),
+            "n": len(outcome),
+            "events": outcome.n_events,
+            "selected": rows["n_features"].median(),
+            "clinical": "" if name.model == MOLECULAR else ",".join(self.population.covariates),
+            "somers_d": 2 * rows["c_index"].mean() - 1,
+            "auc": rows[AUC_COLUMNS[-1]].mean(),
+            "horizon_days": self.population.times[-1],
+        }
+        if name.model == COMBINED:
+            own, baseline = rows["c_index"].to_numpy(), self.baseline(name)["c_index"]
+            summary |= {"clinical_c_index": baseline.mean(), **mean_gain(own, baseline)}
+            summary |= _as_published(own - baseline.to_numpy())
+        return summary
+
+    @cached_property
+    def summaries(self) -> dict[ModelName, dict[str, Any]]:
+        return {name: self._summary(name) for name in self.names}
+
+
+_layer_models = lru_cache(maxsize=512)(LayerModels)
 
 
 @dataclass(frozen=True)
 class Models:
-    """`skipped` says why a model is missing."""
+    """`skipped` says why a model is missing. Until the models are `complete`, they have no corrected p."""
 
     endpoint: str
-    results: dict[Predictions, Result]
+    layers: dict[str | None, LayerModels]
     waiting: list[PendingError]
     skipped: list[str]
+    complete: bool
+
+    @property
+    def names(self) -> list[ModelName]:
+        """The LASSO models, then the forests."""
+        names = [name for layer in self.layers.values() for name in layer.names]
+        return sorted(names, key=lambda name: name.method == FOREST)
+
+    def splits(self, name: ModelName) -> pd.DataFrame:
+        return self.layers[name.layer].splits[name]
 
     def by_split(self) -> pd.DataFrame:
-        tables = []
-        for recipe, result in self.results.items():
-            splits = result.table("splits")
-            names = [_features(recipe, model) for model in splits["model"]]
-            tables.append(splits.assign(features=names, method=METHOD).dropna(subset="features"))
-        return pd.concat(tables)[["features", "method", "split", "c_index", "n_features"]]
-
-    def risks(self) -> pd.DataFrame:
-        """Out-of-fold log relative hazards: a row a patient, a column a model."""
-        columns = {}
-        for recipe, result in self.results.items():
-            for model, risks in result.table("risks").set_index("patient").items():
-                if features := _features(recipe, str(model)):
-                    columns[features] = risks
-        return pd.DataFrame(columns).rename_axis("patient").reset_index()
+        table = pd.concat([self.splits(name).assign(features=name.features) for name in self.names])
+        measures = ["c_index", "n_features", "uno_c", "auc", "brier", "brier_null"]
+        return table.assign(auc=table[AUC_COLUMNS[-1]])[["features", "method", "split", *measures]]
 
     def summary(self) -> pd.DataFrame:
-        rows = [row for recipe, result in self.results.items() for row in _summaries(recipe, result)]
-        table = pd.DataFrame(rows, columns=COLUMNS).assign(method=METHOD, endpoint=self.endpoint)
-        # Until every model is in, a correction over only the finished ones would be too mild.
-        for column in ("p", "gain_p") if not self.waiting else ():
+        """A row for each of `names`."""
+        rows = [self.layers[name.layer].summaries[name] for name in self.names]
+        table = pd.DataFrame(rows, columns=COLUMNS).assign(endpoint=self.endpoint)
+        for column in ("p", "gain_p") if self.complete else ():
             table[f"{column}_holm"] = holm(table[column].to_numpy(dtype=float))
         return table
 
+    def held_out(self, name: ModelName) -> pd.DataFrame:
+        """Each patient's mean `risk`, and `survival` at the horizon, from the models that never saw them."""
+        sums = self.layers[name.layer].sums("risks", name, ["patient"])
+        return sums[["risk", "survival"]].div(sums["n"], axis=0)
 
-def _summaries(recipe: Predictions, result: Result) -> list[dict[str, object]]:
-    splits, outcome = result.table("splits"), recipe.patients.outcome
-    by_model = {str(model): rows for model, rows in splits.groupby("model", sort=False)}
-    summaries = []
-    for model, rows in by_model.items():
-        if not (features := _features(recipe, model)):
-            continue
-        c_index = resampled_t_test(rows["c_index"].to_numpy(), null=0.5, test_share=TEST_SHARE)
-        summary: dict[str, object] = {
-            "features": features,
-            "splits": rows["c_index"].count(),
-            "n": len(outcome),
-            "events": outcome.n_events,
-            "c_index": c_index.mean,
-            "ci_low": np.clip(c_index.ci_low, 0, 1),
-            "ci_high": np.clip(c_index.ci_high, 0, 1),
-            "p": c_index.p,
-            "selected": rows["n_features"].median(),
-            "clinical": "" if model == "molecular" else ",".join(recipe.clinical.names),
-        }
-        if model == "combined":
-            baseline = by_model["clinical"]["c_index"]
-            gain = resampled_t_test(rows["c_index"].to_numpy() - baseline.to_numpy(), null=0, test_share=TEST_SHARE)
-            summary |= {"clinical_c_index": baseline.mean(), "gain": gain.mean, "gain_p": gain.p}
-            summary |= {"gain_ci_low": gain.ci_low, "gain_ci_high": gain.ci_high}
-        summaries.append(summary)
-    return summaries
+    def risks(self) -> pd.DataFrame:
+        """Out-of-fold log relative hazards: a row a patient, a column a model."""
+        patients = [layer.population.patients.ids for layer in self.layers.values()]
+        table = pd.DataFrame({name.key: self.held_out(name)["risk"] for name in self.names})
+        return table.reindex(patients[0].append(patients[1:]).unique().sort_values()).reset_index()
+
+    def chosen(self, name: ModelName) -> pd.DataFrame:
+        """The share of the splits that used each feature, in which direction, and its mean weight in those."""
+        sums, n_splits = self.layers[name.layer].sums("chosen", name, ["feature", "clinical"]), len(self.splits(name))
+        shares = sums[["n", "worse", "better"]].rename(columns={"n": "chosen"}) / n_splits
+        table = shares.assign(weight=sums["weight"] / sums["n"]).reset_index()
+        return table.iloc[np.lexsort((-table["weight"].abs(), -table["chosen"]))].reset_index(drop=True)
+
+    def all_chosen(self) -> pd.DataFrame:
+        tables = {(name.features, name.method): self.chosen(name) for name in self.names}
+        return pd.concat(tables, names=["features", "method"]).reset_index([0, 1])
+
+    def auc(self, name: ModelName) -> pd.DataFrame:
+        """At each time, the mean over splits with its corrected interval."""
+        rows = pd.DataFrame([mean_c_index(self.splits(name)[column]) for column in AUC_COLUMNS])
+        rows.insert(0, "days", self.layers[name.layer].population.times)
+        return rows.drop(columns="p").rename(columns={"c_index": "auc"})
 
 
-def cohort_models(cohort: Cohort, endpoint: str | None, fetch: Fetch) -> Models:
+def cohort_models(cohort: Cohort, endpoint: str | None, fetch: Fetch, *, core: bool = False) -> Models:
     """Raises if not one model is there."""
     gather, endpoint = Gathering(fetch), cohort.endpoint(endpoint)
-    fetched = {recipe: gather(recipe) for recipe in model_recipes(cohort, endpoint)}
-    results = {recipe: result for recipe, result in fetched.items() if isinstance(result, Result)}
-    errors = [error for error in fetched.values() if isinstance(error, AnalysisError)]
-    if not results:
-        raise gather.waiting[0] if gather.waiting else errors[-1]
-    return Models(endpoint, results, gather.waiting, [str(error) for error in errors if error not in gather.waiting])
+    batches: dict[Population, list[Result]] = {}
+    errors = []
+    for recipe in model_recipes(cohort, endpoint, core=core):
+        if isinstance(result := gather(recipe), Result):
+            batches.setdefault(recipe.population, []).append(result)
+        else:
+            errors.append(result)
+    unfinished = [error for error in errors if isinstance(error, PendingError | NotStoredError)]
+    if not batches:
+        raise (unfinished or errors)[0]
+    layers = {of.layer: _layer_models(of, tuple(results)) for of, results in batches.items()}
+    skipped = list(dict.fromkeys(str(error) for error in errors if error not in gather.waiting))
+    return Models(endpoint, layers, gather.waiting, skipped, not unfinished)
 
 
-def risk_curves(cohort: Cohort, models: Models, features: str) -> Curves:
-    risks, patients = models.risks().set_index("patient"), cohort.patients(models.endpoint)
-    values = risks[features].reindex(patients.ids).to_numpy()
-    patients, values = patients[~np.isnan(values)], values[~np.isnan(values)]
-    if np.mean(values == 0) > 0.5:
+def across_cohorts(cohorts: Sequence[Cohort], endpoint: str | None) -> pd.DataFrame:
+    """The summaries that are stored and complete. Nothing is queued."""
+    tables = {}
+    for cohort in cohorts:
+        with suppress(AnalysisError):
+            if (models := cohort_models(cohort, endpoint, stored)).complete:
+                tables[cohort.name] = models.summary()
+    if not tables:
+        raise AnalysisError("No cohort's models are finished yet for this endpoint.")
+    return pd.concat(tables, names=["cohort"]).reset_index(0).reset_index(drop=True)
+
+
+def _telling(models: Models, name: ModelName) -> tuple[Population, pd.DataFrame]:
+    population = models.layers[name.layer].population
+    if np.mean(models.splits(name)["n_features"] == 0) > 0.5:
         raise AnalysisError("This model mostly selects no feature, so it does not tell patients apart. Try another.")
-    return held_out_curves(cohort, patients, values, "risk", CurveOptions(models.endpoint))
+    return population, models.held_out(name).reindex(population.patients.ids)
+
+
+def risk_curves(models: Models, name: ModelName) -> Curves:
+    of, held_out = _telling(models, name)
+    known = held_out["risk"].notna().to_numpy()
+    risks = held_out["risk"].to_numpy()[known]
+    return held_out_curves(of.cohort, of.patients[known], risks, "risk", CurveOptions(models.endpoint))
+
+
+def held_out_calibration(models: Models, name: ModelName) -> pd.DataFrame:
+    of, held_out = _telling(models, name)
+    known = held_out["survival"].notna().to_numpy()
+    return calibration(held_out["survival"].to_numpy()[known], of.patients.outcome[known], of.times[-1])

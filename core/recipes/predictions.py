@@ -1,81 +1,86 @@
 """Survival models of one layer, or of the clinical variables alone."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from core.atlas.cohort import Cohort, Patients
+from core.atlas.cohort import Cohort
 from core.atlas.files import Contents, publish_text
-from core.atlas.layers import LAYERS
 from core.atlas.store import Store
-from core.errors import AnalysisError
-from core.methods import models
-from core.methods.covariates import CLINICAL, Design, design
+from core.methods import experiments, models
+from core.recipes.model_inputs import Population, population
 from core.recipes.recipe import Recipe
-from core.stats.arrays import Floats
-from core.stats.outcome import MIN_GROUP
 from core.stats.parallel import Progress
 
-# With fewer, a training part falls below the ten events of any other estimate, and a test part has one or two.
-MIN_MODEL_EVENTS = 15
+# Splits are stored in batches that end here, so that a page can show the first while the rest are computed.
+BATCH_ENDS = (10, 50, *range(100, 1000, 100))
+MAX_EXPERIMENT_SPLITS = 25
 
 
 @dataclass(frozen=True)
-class Predictions(Recipe):
-    """`splits` has a row for each model and split; `risks` a row a patient and a column a model."""
-
-    kind, version = "models", 1
-
+class ModelRecipe(Recipe):
     layer: str | None
     endpoint: str
-    splits: int = models.N_SPLITS
+    splits: int
+    core: bool = False
+
+    @property
+    def population(self) -> Population:
+        return population(self.cohort, self.layer, self.endpoint, self.core)
+
+    def inputs(self) -> object:
+        return self.population.digests
+
+    def check(self) -> None:
+        self.population.check()
+
+
+@dataclass(frozen=True)
+class Predictions(ModelRecipe):
+    """The tables of `models.evaluate`, for the splits from the `first` up to `splits`."""
+
+    kind, version = "models", 2
+
+    first: int = 0
 
     @property
     def title(self) -> str:
-        features = LAYERS[self.layer].title if self.layer else "Clinical"
-        return f"{features} models in {self.cohort.name} ({self.endpoint})"
-
-    def inputs(self) -> object:
-        return self.cohort.digests["clinical"], self.cohort.digests[self.layer or "clinical"]
-
-    @property
-    def patients(self) -> Patients:
-        return self.cohort.patients(self.cohort.endpoint(self.endpoint), self.layer)
-
-    @property
-    def clinical(self) -> Design:
-        return design(self.patients.covariates, CLINICAL)
-
-    def check(self) -> None:
-        if (n_events := self.patients.outcome.n_events) < MIN_MODEL_EVENTS:
-            raise AnalysisError(f"{self.title}: too few events ({n_events}); a model needs {MIN_MODEL_EVENTS}.")
-        if not self.layer and not self.clinical.names:
-            raise AnalysisError(f"{self.title}: age, sex, stage and grade are not recorded.")
-
-    def molecular(self) -> Floats | None:
-        """Patients × features. The filters here never see the outcome."""
-        if not self.layer:
-            return None
-        layer, columns = self.cohort.layer(self.layer), self.patients.columns
-        values = layer.values[np.ix_(layer.features["expressed"].to_numpy(), columns)]
-        if layer.kind.grouped:
-            values = values[np.nansum(values, axis=1) >= MIN_GROUP]
-        return np.ascontiguousarray(values.T, dtype=float)
+        return f"{self.population.title}, splits {self.first + 1}–{self.splits}"
 
     def compute(self, progress: Progress) -> Contents:
-        everyone, patients = self.cohort.patients(self.endpoint), self.patients
-        splits = models.draw_splits(everyone.outcome.event, self.splits)[:, everyone.ids.get_indexer(patients.ids)]
-        performance = models.evaluate(self.clinical.terms.T, self.molecular(), patients.outcome, splits, progress)
-        by_split = [
-            pd.DataFrame(
-                {"model": name, "split": range(self.splits), "c_index": of.c_index, "n_features": of.n_features}
-            )
-            for name, of in performance.items()
-        ]
-        risks = pd.DataFrame({"patient": patients.ids, **{name: of.risk for name, of in performance.items()}})
-        return {"splits": pd.concat(by_split), "risks": risks}
+        of = self.population
+        study, names = of.study()
+        tables = models.evaluate(study, of.splits(self.splits), of.times, first=self.first, progress=progress)
+        risks, chosen = tables["risks"], tables["chosen"]
+        risks["patient"] = of.patients.ids[risks["patient"]]
+        chosen["clinical"], chosen["feature"] = chosen["feature"] < study.clinical.shape[1], names[chosen["feature"]]
+        return tables
+
+
+@dataclass(frozen=True)
+class LearningCurves(ModelRecipe):
+    kind, version = "learning", 1
+
+    @property
+    def title(self) -> str:
+        return f"{self.population.title}, learning curves"
+
+    def compute(self, progress: Progress) -> Contents:
+        of = self.population
+        return {"table": experiments.learning_curves(of.study()[0], of.splits(self.splits), progress)}
+
+
+@dataclass(frozen=True)
+class ForestSelection(ModelRecipe):
+    kind, version = "selection", 1
+
+    @property
+    def title(self) -> str:
+        return f"{self.population.title}, selection before the forest"
+
+    def compute(self, progress: Progress) -> Contents:
+        of = self.population
+        return {"table": experiments.selection_before_forest(of.study()[0], of.splits(self.splits), progress)}
 
 
 def _setting(cohort: Cohort) -> Path:
@@ -87,6 +92,15 @@ def choose_splits(cohort: Cohort, n_splits: int) -> None:
     publish_text(str(n_splits), _setting(cohort), Store(cohort.home).scratch)
 
 
-def model_recipes(cohort: Cohort, endpoint: str) -> list[Predictions]:
-    n_splits = int(_setting(cohort).read_text()) if _setting(cohort).exists() else models.N_SPLITS
-    return [Predictions(cohort, layer, endpoint, n_splits) for layer in (None, *cohort.manifest.layers)]
+def chosen_splits(cohort: Cohort) -> int:
+    return int(_setting(cohort).read_text()) if _setting(cohort).exists() else models.N_SPLITS
+
+
+def model_recipes(cohort: Cohort, endpoint: str, *, core: bool = False) -> list[Predictions]:
+    """Every layer's first batch comes before any second one."""
+    n_splits = chosen_splits(cohort)
+    return [
+        Predictions(cohort, layer, endpoint, last, core, first)
+        for first, last in pairwise([0, *(end for end in BATCH_ENDS if end < n_splits), n_splits])
+        for layer in (None, *cohort.manifest.layers)
+    ]

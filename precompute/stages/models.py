@@ -1,4 +1,4 @@
-"""LASSO-Cox on the clinical variables, on each layer, and on both."""
+"""LASSO-Cox and a forest on the clinical variables, on each layer, and on both."""
 
 from core.atlas.cohort import Cohort
 from core.recipes.predictions import model_recipes

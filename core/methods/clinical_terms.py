@@ -1,0 +1,49 @@
+"""Clinical covariates as named model terms, which can be carried to another cohort."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from core.methods.covariates import CLINICAL, MIN_KNOWN_SHARE, design, is_categorical, merge_sparse_levels
+
+
+def _terms(column: pd.Series) -> pd.DataFrame:
+    name = str(column.name)
+    titles = [name]
+    if is_categorical(column):
+        levels = merge_sparse_levels(column).cat.categories[1:]
+        titles = [f"{name} ≥ {level.split(' + ')[0]}" if column.cat.ordered else f"{name}: {level}" for level in levels]
+    return pd.DataFrame(design(column.to_frame(), [name]).terms.T, column.index, titles)
+
+
+def _joined(parts: Sequence[pd.DataFrame], patients: pd.Index) -> pd.DataFrame:
+    return pd.concat([pd.DataFrame(index=patients), *parts], axis=1).astype(float)
+
+
+def clinical_terms(covariates: pd.DataFrame, names: Sequence[str] = CLINICAL) -> pd.DataFrame:
+    """Patients × terms, NaN where unknown."""
+    return _joined([_terms(covariates[name]) for name in design(covariates, names).names], covariates.index)
+
+
+def _carried(source: pd.Series, target: pd.Series) -> pd.DataFrame | None:
+    if is_categorical(source) != is_categorical(target):
+        return None
+    if not is_categorical(source):
+        return target.astype(float).to_frame()
+    by_level = _terms(source).groupby(source.astype(object)).first().reindex(target.cat.categories)
+    if source.cat.ordered and target.cat.ordered:  # a stage that the source lacks counts as the nearest it has
+        by_level = by_level.ffill().bfill()
+    return by_level.reindex(target.astype(object)).set_axis(target.index)
+
+
+def carried_terms(source: pd.DataFrame, target: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
+    """The source's covariates that half of the target's patients have too, and their terms in the source's coding."""
+    shared = [name for name in design(source, CLINICAL).names if name in target]
+    usable = {
+        name: terms
+        for name in shared
+        if (terms := _carried(source[name], target[name])) is not None
+        and np.mean(terms.notna().to_numpy()) >= MIN_KNOWN_SHARE
+    }
+    return list(usable), _joined(list(usable.values()), target.index)

@@ -1,0 +1,58 @@
+"""Carry a layer's features from the cohort that trains a model to one that uses it."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from core.atlas.cohort import Cohort
+from core.atlas.layers import LAYERS
+from core.errors import AnalysisError
+from core.methods.covariates import MIN_KNOWN_SHARE
+from core.methods.set_index import standardise
+from core.stats.arrays import Bools
+
+MIN_SHARED_SHARE = 0.25
+MIN_SCALED_PATIENTS = 10
+# Calls mean the same on any platform.
+CALLED_LAYERS = ("mutations", "arms")
+
+
+@lru_cache(maxsize=128)
+def _measured(cohort: Cohort, name: str) -> pd.Series:
+    layer = cohort.layer(name)
+    values = layer.values
+    usable = layer.features["expressed"].to_numpy() & (np.mean(~np.isnan(values), axis=1) >= MIN_KNOWN_SHARE)
+    if name not in CALLED_LAYERS:
+        usable &= np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+    return pd.Series(usable, layer.features["feature"].to_numpy())
+
+
+def shared_features(features: pd.Index, target: Cohort, layer: str) -> Bools:
+    """Which of them the target measures. Refuses when too few are, or when they cannot be put on one scale."""
+    # In an exome, a gene without a row is wild type in everyone.
+    unlisted = LAYERS[layer].grouped and bool(np.isinf(target.panel_sizes).mean() >= MIN_KNOWN_SHARE)
+    shared = _measured(target, layer).reindex(features, fill_value=unlisted).to_numpy(dtype=bool)
+    if layer not in CALLED_LAYERS and (n := len(target.layer(layer).patients)) < MIN_SCALED_PATIENTS:
+        raise AnalysisError(
+            f"{target.name} has too few tumours with {LAYERS[layer].noun} ({n}): it takes {MIN_SCALED_PATIENTS} to "
+            "put their values on the model's scale."
+        )
+    if shared.mean() < MIN_SHARED_SHARE:
+        raise AnalysisError(
+            f"Too few features are shared: {target.name} measures {shared.sum():,} of the training cohort's "
+            f"{len(shared):,} ({LAYERS[layer].noun}), and a quarter are needed. Try another layer."
+        )
+    return shared
+
+
+def on_scale_of(source: pd.DataFrame, target: Cohort, layer: str) -> pd.DataFrame:
+    """The target's tumours × the source's features. Each is given the mean and SD that it has in the source."""
+    measured = target.layer(layer)
+    if measured.kind.grouped:
+        return target.mutated(list(source.columns)).T
+    values = measured.values[pd.Index(measured.features["feature"]).get_indexer(source.columns)].astype(float)
+    if layer in CALLED_LAYERS:
+        return pd.DataFrame(values.T, measured.patients, source.columns)
+    scaled = standardise(values).T * source.std().to_numpy() + source.mean().to_numpy()
+    return pd.DataFrame(scaled, measured.patients, source.columns)

@@ -1,0 +1,81 @@
+"""The models page: does molecular data add anything to the clinic, and does it hold in other patients?"""
+
+from dash import html
+
+from components import controls
+from components.text import Content, link
+from core.atlas.layers import endpoint_title
+from pages import model_detail, model_experiments, model_leaderboard, model_overview, model_performance, model_use
+from pages.model_choice import WHOSE, chosen_cohort, chosen_models
+from pages.panel import Body, Page, Panel
+from pages.view import View, endpoint_control
+
+SECTIONS = {
+    "performance": "Benchmark",
+    "risk": "One model",
+    "limits": "Limits",
+    "transfer": "Transfer",
+    "leaderboard": "Leaderboard",
+    "use": "Use a model",
+    "builder": "Build your own",
+}
+PATIENTS = {controls.UNSET: "All with each layer", "yes": "Core set: every layer"}
+BENCHMARK = (*WHOSE, "core")
+
+
+def header(view: View) -> tuple[str, Content]:
+    question = "Does molecular data add anything to the clinic, and does it hold in other patients?"
+    return "Models", html.Div(
+        [html.H1("Survival models"), html.P(question, className="subtitle"), controls.section_links(SECTIONS)]
+    )
+
+
+def cohort_controls(view: View) -> list[Content]:
+    cohort, names = chosen_cohort(view), {cohort.name: cohort.name for cohort in view.cohorts}
+    its_own = [
+        name
+        for panel in PAGE.panels
+        for name in panel.params
+        if name not in ("cohort", "show", "detail", "unit", "genes", "sets")
+    ]
+    return [
+        controls.select("Cohort", "cohort", names, cohort.name, resets=list(dict.fromkeys(its_own))),
+        endpoint_control(view, [cohort]),
+        controls.select("Patients", "core", PATIENTS, view.get("core")),
+    ]
+
+
+def answer(view: View) -> Body:
+    cohort, models = chosen_cohort(view), chosen_models(view)
+    about = [link("cancer", cohort.name, cohort.manifest.title), f"; {endpoint_title(models.endpoint)}."]
+    return Body(
+        lead=[model_performance.answer_words(view, models), html.P(about, className="small-print")],
+        waiting=models.waiting,
+    )
+
+
+PAGE = Page(
+    "/models",
+    header,
+    [
+        Panel("models-answer", "", BENCHMARK, answer, cohort_controls),
+        Panel(
+            "models-performance",
+            "The benchmark",
+            (*BENCHMARK, "show"),
+            model_overview.performance,
+            model_overview.performance_controls,
+        ),
+        Panel(
+            "models-risk",
+            "One model in detail",
+            (*BENCHMARK, *model_detail.PARAMS),
+            model_detail.detail,
+            model_detail.detail_controls,
+        ),
+        model_experiments.LIMITS,
+        model_experiments.TRANSFER,
+        model_leaderboard.PANEL,
+        *model_use.PANELS,
+    ],
+)
