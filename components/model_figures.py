@@ -102,7 +102,7 @@ def lines_figure(lines: Sequence[Line], heading: list[str], x_title: str, y_titl
         plot_height=300,
         margin={"l": 64, "r": 20, "t": 30 + 20 * (len(lines) > 3), "b": 50},
         xaxis=theme.axis(x_title, **x_axis),
-        yaxis=theme.axis(y_title),
+        yaxis=theme.axis(y_title, autorangeoptions={"include": 0.48}),
         shapes=[_guessing("y")],
         **theme.legend_above("h"),
     )

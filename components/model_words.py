@@ -16,7 +16,7 @@ FITTING = (
     "Imputation, scaling, the univariate filter (score test p < 0.05; no more features than events, and at most "
     f"{MAX_FEATURES}) and five-fold tuning of the LASSO penalty used the training patients only. Random survival "
     f"forests had {N_TREES} trees and leaves of at least {MIN_LEAF} patients. Combined models added the features that "
-    "best explain the clinical model's residuals."
+    "best explain the residuals of the clinical Cox model, which had a light, fixed penalty."
 )
 INTERVALS = "Intervals and p are from the corrected resampled t-test (Nadeau and Bengio 2003)."
 TESTING = (

@@ -30,8 +30,12 @@ SELECTION_TITLES = {
     "variable_hunting": "Variable hunting",
 }
 TRAINING_SIZES = {controls.UNSET: "All patients", "matched": "Size-matched"}
-TRANSFER_SHADES = Shades("C-index", (0.35, 0.4, 0.45, 0.55, 0.6, 0.65), LEVELS, "no model")
+TRANSFER_SHADES = Shades("C-index", (0.35, 0.4, 0.45, 0.55, 0.6, 0.65), LEVELS, "no model, or not computed")
 MAX_COHORTS_WITH_NUMBERS = 20
+MATCHING = (
+    "Size-matched: trained on only as many patients as the test cohort's own model. It is left out where the "
+    "training cohort is no larger, or would then have under ten events."
+)
 
 
 def _learning(recipe: ModelRecipe) -> Body:
@@ -190,7 +194,12 @@ def transfer(view: View) -> Body:
     return Body(
         lead=html.P(lead, className="answer"),
         exhibit=Exhibit(_transfer_figure(pairs, matched, heading), heading[0], methods, cohorts),
-        below=paged_table(tested, columns, view.paging("pairs", "-c_index")) if len(tested) else None,
+        below=[
+            html.P(MATCHING, className="small-print"),
+            *paged_table(tested, columns, view.paging("pairs", "-c_index")),
+        ]
+        if len(tested)
+        else None,
         numbers=pairs,
     )
 

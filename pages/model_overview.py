@@ -1,6 +1,5 @@
 """The benchmark's panel on the models page: one cohort in three views, or every cancer side by side."""
 
-
 import pandas as pd
 from dash import html
 

@@ -66,7 +66,21 @@ def _filtered(z: Floats, n_events: int) -> Ints:
     return significant[np.argsort(-np.abs(z[significant]), kind="stable")[: min(n_events, MAX_FEATURES)]]
 
 
-def fit_lasso(values: Floats, outcome: Outcome, training: Bools, *, offset: Floats, filtered: bool, seed: int) -> Lasso:
+def _penalties(outcome: Outcome) -> Floats:
+    return PENALTY_STEPS * np.sqrt(outcome.n_events) / len(outcome)
+
+
+def fit_clinical(values: Floats, outcome: Outcome, training: Bools) -> Lasso:
+    """Nearly an ordinary Cox model: the lightest penalty, which keeps a level without events finite.
+
+    A tuned penalty often drops age and stage where they are weak, and would flatter whatever is added to them.
+    """
+    terms, trained = standardise(values.T, training), outcome[training]
+    beta = lasso_path(terms[:, training], trained, _penalties(trained), np.zeros(len(trained)))[-1]
+    return Lasso(beta @ terms, np.arange(len(terms)), beta, np.zeros(len(terms)))
+
+
+def fit_lasso(values: Floats, outcome: Outcome, training: Bools, *, offset: Floats, seed: int) -> Lasso:
     """The penalty maximises the five-fold cross-validated likelihood (Verweij and van Houwelingen 1993).
 
     The filter is redone in each fold. With an offset it tests against that model's residuals.
@@ -74,13 +88,9 @@ def fit_lasso(values: Floats, outcome: Outcome, training: Bools, *, offset: Floa
     folds = np.full(len(outcome), -1)
     folds[training] = stratified_folds(outcome.event[training], N_FOLDS, np.random.default_rng([SEED, seed]))
     parts = np.array([training, *(training & (folds != fold) for fold in range(N_FOLDS))])
-    if filtered:
-        z = score_z(values, outcome, risks=parts * np.exp(offset))
-        chosen = [_filtered(row, outcome[patients].n_events) for row, patients in zip(z, parts, strict=True)]
-    else:
-        z, chosen = np.zeros((1, values.shape[1])), [np.arange(values.shape[1])] * len(parts)
-    trained = outcome[training]
-    penalties = PENALTY_STEPS * np.sqrt(trained.n_events) / len(trained)
+    z = score_z(values, outcome, risks=parts * np.exp(offset))
+    chosen = [_filtered(row, outcome[patients].n_events) for row, patients in zip(z, parts, strict=True)]
+    penalties = _penalties(trained := outcome[training])
 
     def path(part: int, n_penalties: int) -> tuple[Floats, Floats]:
         patients = parts[part]

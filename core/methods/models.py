@@ -10,7 +10,17 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from core.methods.comparison import horizon_days
-from core.methods.learners import N_FOLDS, SEED, Forecast, Lasso, cox_forecast, fit_lasso, forest_forecast, imputed
+from core.methods.learners import (
+    N_FOLDS,
+    SEED,
+    Forecast,
+    Lasso,
+    cox_forecast,
+    fit_clinical,
+    fit_lasso,
+    forest_forecast,
+    imputed,
+)
 from core.stats.accuracy import Yardstick
 from core.stats.arrays import Bools, Floats, Ints
 from core.stats.concordance import concordance
@@ -77,14 +87,12 @@ class Trained:
 
     def lasso(self, model: str) -> Lasso:
         if model not in self._lassos:
-            self._lassos[model] = fit_lasso(
-                self.study.clinical if model == CLINICAL else self.molecular,
-                self.study.outcome,
-                self.training,
-                offset=self.lasso(CLINICAL).predictor if model == COMBINED else np.zeros(len(self.training)),
-                filtered=model != CLINICAL,
-                seed=self.seed,
-            )
+            patients = self.study.outcome, self.training
+            if model == CLINICAL:
+                self._lassos[model] = fit_clinical(self.study.clinical, *patients)
+            else:
+                offset = self.lasso(CLINICAL).predictor if model == COMBINED else np.zeros(len(self.training))
+                self._lassos[model] = fit_lasso(self.molecular, *patients, offset=offset, seed=self.seed)
         return self._lassos[model]
 
     def forest_inputs(self, model: str, molecular: Ints | None = None) -> Floats:

@@ -132,6 +132,8 @@ def _validation(of: Population, test: Cohort, predictions: pd.DataFrame, notes: 
     patients = test.patients(of.endpoint, of.layer)
     if (seen := patients.ids.isin(shared_patients(of.cohort, test))).any():
         notes.append(f"{seen.sum():,} patients are in {of.cohort.name} too, and are left out of the test.")
+        if seen.all():
+            return None
     outcome, rows = patients.outcome[~seen], predictions.set_index("patient").loc[patients.ids[~seen]]
     if outcome.n_events < MIN_EVENTS:
         notes.append(f"Too few events ({outcome.n_events}) to test the predictions; {MIN_EVENTS} are needed.")

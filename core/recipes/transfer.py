@@ -38,7 +38,7 @@ class _Source:
     def _fit(self, shared: Bools, training: Bools, seed: int) -> pd.Series:
         """Coefficients per unit."""
         values = imputed(self.values.to_numpy() if shared.all() else self.values.to_numpy()[:, shared], training)
-        lasso = fit_lasso(values, self.outcome, training, offset=np.zeros(len(values)), filtered=True, seed=seed)
+        lasso = fit_lasso(values, self.outcome, training, offset=np.zeros(len(values)), seed=seed)
         spread = values[np.ix_(training, lasso.selected)].std(axis=0, ddof=1)
         names = self.values.columns[shared][lasso.selected]
         return pd.Series(lasso.coefficients[lasso.coefficients != 0] / spread, names)
@@ -65,12 +65,10 @@ class _Source:
         row |= {"c_index": found.c_index, "ci_low": found.ci_low, "ci_high": found.ci_high, "p": found.p}
         if (fraction := (1 - TEST_SHARE) * len(outcome) / len(everyone)) < 1:
             draws = [subsample(everyone, self.outcome.event, fraction, seed) for seed in range(N_DRAWS)]
+            row["n_matched"] = draws[0].sum()
             if self.outcome[draws[0]].n_events >= MIN_EVENTS:
                 risks = [self._risk(self._fit(shared, draw, seed), target) for seed, draw in enumerate(draws)]
-                row |= {
-                    "n_matched": draws[0].sum(),
-                    "c_index_matched": np.mean([concordance(r, outcome) for r in risks]),
-                }
+                row["c_index_matched"] = np.mean([concordance(r, outcome) for r in risks])
         return row
 
     def row(self, target: Population) -> dict[str, Any]:
