@@ -26,6 +26,6 @@ def share_figure(names: Sequence[str], shares: Sequence[float], heading: list[st
         heading,
         plot_height=ROW_HEIGHT * len(names),
         margin={"l": int(24 + CHARACTER_WIDTH * max(map(len, names))), "r": 56, "t": 6, "b": 50},
-        xaxis=theme.axis(title, tickformat=".0%", range=[0, max(shares)]),
+        xaxis=theme.axis(title, tickformat=".0%", range=[0, 1.1 * max(shares)]),
         yaxis=theme.axis(range=[len(names) - 0.5, -0.5], **ticks),
     )

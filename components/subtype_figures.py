@@ -10,7 +10,7 @@ from components import theme
 from components.heatmap_figure import LEVELS, SEQUENTIAL, Shades, matrix_figure
 from core.stats.arrays import Floats, Ints
 
-CONSENSUS = Shades("Share of runs together", (0.1, 0.3, 0.5, 0.7, 0.9), SEQUENTIAL)
+CONSENSUS = Shades("Consensus", (0.1, 0.3, 0.5, 0.7, 0.9), SEQUENTIAL)
 MEAN_Z = Shades("Mean z-score", (-1, -0.5, -0.2, 0.2, 0.5, 1), LEVELS)
 CONSENSUS_PIXELS = 430
 
@@ -18,7 +18,11 @@ CONSENSUS_PIXELS = 430
 def consensus_figure(consensus: Floats, subtypes: Ints, heading: list[str]) -> theme.Figure:
     """`subtypes` numbers each row's, in rising order."""
     figure = matrix_figure(
-        consensus, CONSENSUS, heading, x_title="The same patients", row_height=CONSENSUS_PIXELS / len(consensus)
+        consensus,
+        CONSENSUS,
+        heading,
+        x_title="The same patients. Consensus is the share of runs that put two together.",
+        row_height=CONSENSUS_PIXELS / len(consensus),
     )
     layout, boxes = figure["layout"], []
     for number, first, size in zip(*np.unique(subtypes, return_index=True, return_counts=True), strict=True):

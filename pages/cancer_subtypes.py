@@ -73,7 +73,7 @@ def overview(view: View) -> Body:
         count_column("Patients", "patients"),
         Column("Subtypes", lambda row: f"{row['rank']} ({row['sizes'].replace(',', ', ')})"),
         Column("Stability", lambda row: numbers.number(row["silhouette"]) + " (blurred)" * (not row["stable"])),
-        Column("Classifier's AUC", lambda row: numbers.number(row["auc"]), numeric=True),
+        Column("Classifier's AUC", lambda row: numbers.number(row["auc"], 3), numeric=True),
         count_column("Events", "events"),
         p_column("Survival p", "p"),
         p_column("Corrected p", "p_holm"),

@@ -25,6 +25,7 @@ from pages.on_request import offer
 from pages.panel import Body, Panel
 from pages.view import View, table_params, unit_control
 
+MANY_MODULES = 50
 NAMES = {MODULES: "modules", BEST_MODULE: "best single PCM", "clinical": "clinical"}
 TESTS = (
     f"Harrell's C is the mean over folds. {INTERVALS} They are corrected over models by Holm's method. Hazard ratios "
@@ -58,7 +59,7 @@ def _module_verdict(summary: pd.DataFrame) -> list[Content]:
         "Modules add to": together[adds(together)],
     }
     found = [f"{start}: {'; '.join(map(_words, rows['rival']))}. " for start, rows in findings.items() if len(rows)]
-    return [*words, *(found or ["No difference from another model, and no gain from adding modules to one, is clear."])]
+    return [*words, *(found or ["It clearly beats no other model, and clearly adds to none."])]
 
 
 def _subtype_verdict(summary: pd.DataFrame) -> list[Content]:
@@ -129,6 +130,8 @@ class Study:
         if MODULES in counts.index:
             low, middle, high = (numbers.count(n) for n in counts.loc[MODULES])
             remarks.append(f"A fold's training patients gave {middle} PCMs at the median ({low} to {high}).")
+            if counts["median"][MODULES] > MANY_MODULES:
+                remarks.append("Among so many, a few other features are seldom tried, so adding modules can do harm.")
         if results.empty_groups:
             remarks.append(f"No feature qualifies for: {'; '.join(map(_words, results.empty_groups))}.")
         return Body(
@@ -143,7 +146,7 @@ class Study:
         return [
             f"Forests on {self.noun}: {endpoint_title(first.endpoint)} in {first.cohort.name}",
             f"Ten folds, {numbers.counted(len(results.recipes), 'repeat')}. Each block has its own patients; "
-            "its black row is what the others are compared with.",
+            "its first, black row is what the others are compared with.",
         ]
 
     def c_index(self, view: View, results: ForestResults) -> Body:
@@ -180,7 +183,7 @@ class Study:
         return self._body(results, figure, heading[0], f"Each group holds up to a third of the patients. {remark}")
 
     def groups(self, view: View, results: ForestResults) -> Body:
-        models = {_key(row): row for row in results.summary.to_dict("records")}
+        models = _models(results)
         row = models[view.choice(f"{self.prefix}_model", list(models))]
         curves = results.curves(row["subject"], row["rival"], row["features"])
         own_test = f"Held-out C-index {row['c_index']:.2f}; Holm-corrected p = {numbers.probability(row['p_holm'])}"
@@ -229,8 +232,8 @@ class Study:
             return shown
         tabs = {key: title for key, (title, _) in self.aspects.items()}
         if aspect == "groups":
-            rows = forest_results(recipes).summary.to_dict("records")
-            models = {_key(row): f"{_title(row['features'])} (n = {row['n']:,})" for row in rows}
+            rows = _models(forest_results(recipes))
+            models = {key: f"{_title(row['features'])} (n = {row['n']:,})" for key, row in rows.items()}
             name = f"{self.prefix}_model"
             shown += [controls.select("Model", name, models, view.get(name)), unit_control(view)]
         return [tab_control(view, f"{self.prefix}_show", tabs), *shown]
@@ -244,6 +247,12 @@ class Study:
 
 def _key(row: Row) -> str:
     return f"{row['features']}.{row['n']}"
+
+
+def _models(results: ForestResults) -> dict[str, Row]:
+    """The subjects come first."""
+    rows = sorted(results.summary.to_dict("records"), key=lambda row: row["features"] != row["subject"])
+    return {_key(row): row for row in rows}
 
 
 MODULE_STUDY = Study(

@@ -46,7 +46,7 @@ class Contest:
     @property
     def models(self) -> list[str]:
         together = [f"{self.rival}+{self.subject}"] * (self.rival not in ("", BEST_MODULE))
-        return [self.subject, *filter(None, [self.rival]), *together]
+        return [*filter(None, [self.rival]), self.subject, *together]
 
 
 def _layer_of(group: str) -> str | None:

@@ -1,8 +1,10 @@
 """Forests on modules and on subtypes."""
 
 import numpy as np
+import plotly.graph_objects as go
 import pytest
 from lifelines import CoxPHFitter
+from plotly.io.json import to_json_plotly
 
 from core.errors import AnalysisError
 from core.methods import forest_comparison, forest_features, mps, pcm
@@ -11,6 +13,8 @@ from core.queries.forests import forest_results
 from core.recipes.forests import ModuleForests, SubtypeForests
 from core.stats.concordance import concordance
 from core.stats.outcome import Outcome
+from pages.model_forests import MODULE_STUDY
+from pages.view import View
 from tests.simulate import PLANTED_SET, block_sets, correlated_expression, shuffled, survival
 
 
@@ -83,6 +87,11 @@ def test_the_planted_module_adds_to_the_clinic(lab_store):
     assert summary.loc[("clinical", "clinical+modules"), "gain"] > 0.05
     assert summary.loc[("best_module", "best_module"), "c_index"] > 0.62
     assert summary.loc["mutations", "n"].tolist() == [160] * 3 and risks["patient"].is_unique
+
+    bodies = {name: draw(View(lab_store, "", {}), results) for name, (_, draw) in MODULE_STUDY.aspects.items()}
+    assert f" of {summary.loc[('best_module', 'modules'), 'c_index']:.2f}. " in to_json_plotly(bodies["c_index"].lead)
+    assert PLANTED_SET in to_json_plotly(bodies.pop("sets").below)
+    assert all(go.Figure(body.exhibit.figure).data for body in bodies.values())
 
     groups = risks.assign(high=forest_comparison.risk_groups(risks["percentile"].to_numpy())).query("high >= 0")
     table = groups[["patient", "high"]].join(cohort.follow_up[["OS.days", "OS.event"]], on="patient")

@@ -9,7 +9,7 @@ def test_subtypes_are_explored_and_carried_to_another_cohort(page, subtyped):  #
         visit(page, f"{address}/cancer/HOME")
         expect(page.locator("#subtypes .answer")).to_have_text("Subtypes by expression differ in overall survival.")
         page.locator("#subtype").get_by_role("link", name="Consensus").click()
-        expect(figure_in(page, "subtype")).to_contain_text("Share of runs together")
+        expect(figure_in(page, "subtype")).to_contain_text("share of runs")
         assert export(page, "subtype", "PDF").startswith(b"%PDF")
         page.locator("#subtype").get_by_role("link", name="In another cohort").click()
         choose(page, "subtype", "subtypes_in", "ARRAY")

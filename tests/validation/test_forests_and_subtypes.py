@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 from sksurv.util import Surv
 
-from core.methods import classifiers, milestone
+from core.methods import classifiers, forest_comparison, milestone
 from core.methods.forest_comparison import fold_concordances
 from core.methods.set_index import standardise
 from core.queries.fetching import computed
@@ -15,7 +16,9 @@ from core.queries.subtypes import cohort_subtypes, likelihood_ratio_p
 from core.recipes.forests import ModuleForests, SubtypeForests
 from core.recipes.milestone import milestone_recipes
 from core.stats.parallel import silent
+from core.stats.resampling import resampled_t_test
 from tests.forest.real_sets import held_out_c, shipped_sets
+from tests.simulate import survival
 
 pytestmark = pytest.mark.validation
 
@@ -86,3 +89,22 @@ def test_the_milestones_classifiers_find_nothing(real_store, monkeypatch):
         means.append(recipe.compute(silent)["table"].query("model == 'molecular'")["auc"].mean())
     print(f"{recipe.title}: AUC {np.mean(means):.3f}")
     assert np.mean(means) == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("n", [60, 200])
+def test_ten_folds_rarely_claim_that_noise_predicts(n, monkeypatch):
+    monkeypatch.setattr(forest_comparison, "N_TREES", 50)
+    monkeypatch.setattr(classifiers, "CLASSIFIERS", {"itself": lambda x, y, new: new @ (x[y].mean(0) - x[~y].mean(0))})
+    random, tests = np.random.default_rng(0), {"forest": [], "milestone": []}
+    for run in range(200):
+        noise, outcome = random.normal(size=(n, 5)), survival(random, np.zeros(n))
+        folds, risk = forest_comparison.draw_folds(outcome.event, run), np.empty(n)
+        for fold in range(10):
+            risk[folds == fold] = forest_comparison.held_out_risk(noise, outcome, folds != fold, run)[0]
+        tests["forest"].append(fold_concordances(risk, outcome, folds))
+        tests["milestone"].append(milestone.survey(noise, np.empty((n, 0)), outcome, 3)["auc"].to_numpy())
+    for name, runs in tests.items():
+        found = [resampled_t_test(values, null=0.5, test_share=0.1) for values in runs]
+        claims = sum(test.p < 0.05 and test.mean > 0.5 for test in found)
+        print(f"{name}, {n} patients: better than guessing in {claims} of {len(runs)} runs")
+        assert claims <= binom.ppf(0.99, len(runs), 0.025)
