@@ -19,6 +19,7 @@ from core.methods.forest_comparison import N_FOLDS, N_REPEATS
 from core.recipes.model_inputs import population
 from core.recipes.modules import PrognosticModules
 from core.recipes.recipe import Recipe
+from core.recipes.set_inputs import usable_expression
 from core.recipes.subtypes import usable_rows
 from core.stats.arrays import Bools, Floats, Numbers
 from core.stats.parallel import Progress, parallel_map, part
@@ -179,7 +180,7 @@ class ModuleForests(Forests):
         super().check()
 
     def compute(self, progress: Progress) -> Contents:
-        expression, patients = self.modules.background(), self.modules.patients
+        expression, patients = usable_expression(self.cohort, coding_only=True), self.modules.patients
         sets, values = self.modules.measured(expression.genes, mps.MIN_SET_SIZE), expression.values[:, patients.columns]
         null, names, listed = mps.null_for(sets.index.sizes, len(values)), sets.names[sets.large_enough].to_numpy(), []
 
