@@ -5,7 +5,16 @@ from dash import html
 from components import controls
 from components.text import Content, link
 from core.atlas.layers import endpoint_title
-from pages import model_detail, model_experiments, model_leaderboard, model_overview, model_performance, model_use
+from pages import (
+    model_detail,
+    model_experiments,
+    model_forests,
+    model_leaderboard,
+    model_milestone,
+    model_overview,
+    model_performance,
+    model_use,
+)
 from pages.model_choice import WHOSE, chosen_cohort, chosen_models
 from pages.panel import Body, Page, Panel
 from pages.view import View, endpoint_control
@@ -15,6 +24,9 @@ SECTIONS = {
     "risk": "One model",
     "limits": "Limits",
     "transfer": "Transfer",
+    "modules": "Modules",
+    "nmf": "Subtypes",
+    "milestone": "Milestone",
     "leaderboard": "Leaderboard",
     "use": "Use a model",
     "builder": "Build your own",
@@ -75,6 +87,8 @@ PAGE = Page(
         ),
         model_experiments.LIMITS,
         model_experiments.TRANSFER,
+        *model_forests.PANELS,
+        *model_milestone.PANELS,
         model_leaderboard.PANEL,
         *model_use.PANELS,
     ],

@@ -1,5 +1,6 @@
 """The leaderboard: a cohort's data and splits go out, and predictions come back to be scored beside our models."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from core.atlas.cohort import Cohort
 from core.atlas.entries import Entry, add_entry, entries
@@ -23,6 +26,7 @@ from core.recipes.model_inputs import Population, population
 from core.recipes.predictions import chosen_splits
 from core.stats.arrays import Bools, Floats
 from core.stats.concordance import concordance
+from core.stats.parallel import chunks
 
 FEATURES_PER_WRITE = 2000
 COLUMNS = [
@@ -40,6 +44,17 @@ your entry should be called. The splits overlap, so every outcome is here: the s
 
 Data: {citation}
 """
+
+
+def _matrix_text(values: pd.DataFrame) -> Iterator[str]:
+    """Arrow writes the numbers, several times as fast as pandas; the names still need their guard as text."""
+    yield delimited(values[:0].rename_axis("feature").reset_index(), "\t")
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
+    for block in (values[rows] for rows in chunks(len(values), FEATURES_PER_WRITE)):
+        pyarrow.csv.write_csv(pa.Table.from_pandas(block, preserve_index=False), numbers := io.BytesIO(), options)
+        names = delimited(block.index.to_frame(), "\t", header=False).split("\n")[:-1]
+        lines = zip(names, numbers.getvalue().decode().splitlines(), strict=True)
+        yield "".join(f"{name}\t{line}\n" for name, line in lines)
 
 
 @dataclass(frozen=True)
@@ -85,14 +100,7 @@ class Board:
         )
         yield "predictions.tsv", iter([delimited(self.wanted().assign(risk=""), "\t")])
         if of.layer:
-            values = (
-                of.molecular().astype(of.cohort.layer(of.layer).values.dtype).T.rename_axis("feature").reset_index()
-            )
-            starts = range(0, len(values), FEATURES_PER_WRITE)
-            yield (
-                f"{of.layer}.tsv",
-                (delimited(values[at : at + FEATURES_PER_WRITE], "\t", header=not at) for at in starts),
-            )
+            yield f"{of.layer}.tsv", _matrix_text(of.molecular().astype(np.float32).T)
 
     def write_data(self, file: IO[bytes]) -> None:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
