@@ -145,8 +145,8 @@ class Study:
         first = results.recipes[0]
         return [
             f"Forests on {self.noun}: {endpoint_title(first.endpoint)} in {first.cohort.name}",
-            f"Ten folds, {numbers.counted(len(results.recipes), 'repeat')}. Each block has its own patients; "
-            "its first, black row is what the others are compared with.",
+            f"Ten folds, {numbers.counted(len(results.recipes), 'repeat')}. "
+            "Each block has its own patients, and is compared with its black row.",
         ]
 
     def c_index(self, view: View, results: ForestResults) -> Body:

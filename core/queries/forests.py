@@ -119,8 +119,13 @@ class ForestResults:
 
 
 @lru_cache(maxsize=8)
-def forest_results(recipes: tuple[Forests, ...]) -> ForestResults:
+def _remembered(recipes: tuple[Forests, ...], key: str) -> ForestResults:
     return ForestResults(recipes)
+
+
+def forest_results(recipes: tuple[Forests, ...]) -> ForestResults:
+    # An equal recipe leads to another result once gene sets are added.
+    return _remembered(recipes, recipes[0].result.key)
 
 
 def _stored(kind: type[Forests], cohort: Cohort, endpoint: str) -> ForestResults:
