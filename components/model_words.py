@@ -18,6 +18,7 @@ FITTING = (
     f"forests had {N_TREES} trees and leaves of at least {MIN_LEAF} patients. Combined models added the features that "
     "best explain the residuals of the clinical Cox model, which had a light, fixed penalty."
 )
+EXTERNAL = "Intervals and p of Harrell's C use the larger of its jackknife and permutation standard errors."
 INTERVALS = "Intervals and p are from the corrected resampled t-test (Nadeau and Bengio 2003)."
 TESTING = (
     f"Harrell's C is the mean over splits. {INTERVALS} p has Holm's correction over the cohort's models. Gains are "

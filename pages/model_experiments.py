@@ -9,7 +9,15 @@ from components.exhibit import Exhibit
 from components.forest_figure import ForestRow, forest_figure
 from components.heatmap_figure import LEVELS, Shades, matrix_figure
 from components.model_figures import C_TITLE, Line, gain_interval, interval, linear_axis, lines_figure
-from components.model_words import FITTING, INTERVALS, benchmark_methods, features_title, layer_words, model_title
+from components.model_words import (
+    EXTERNAL,
+    FITTING,
+    INTERVALS,
+    benchmark_methods,
+    features_title,
+    layer_words,
+    model_title,
+)
 from components.tables import Column, Row, count_column, p_column, paged_table
 from components.text import Content, link, term
 from core.methods.models import FOREST
@@ -172,8 +180,8 @@ def transfer(view: View) -> Body:
     methods = (
         "A LASSO-Cox model was fitted on all patients of one cohort, on the features that both measure, and tested on "
         f"all patients of the other (after Yuan et al., Nat Biotechnol 2014;32:644). {FITTING.partition(' Random')[0]} "
-        "Features other than calls were standardised within each cohort. Intervals and p are from the infinitesimal "
-        f"jackknife, and q is Benjamini-Hochberg over the matrix. The size-matched C is the mean of {N_DRAWS} models "
+        f"Features other than calls were standardised within each cohort. {EXTERNAL} "
+        f"q is Benjamini-Hochberg over the matrix. The size-matched C is the mean of {N_DRAWS} models "
         "trained on as many patients as the test cohort's own. Cohorts that share patients were not paired."
     )
     columns = [

@@ -10,7 +10,7 @@ from components import controls, numbers
 from components.curves_view import COX_METHODS, facts_list
 from components.exhibit import Exhibit
 from components.model_figures import calibration_figure, gain_interval, interval
-from components.model_words import FITTING, INTERVALS, horizon_words, model_title
+from components.model_words import EXTERNAL, FITTING, INTERVALS, horizon_words, model_title
 from components.tables import Column, paged_table
 from components.terms_forest import terms_forest
 from components.text import Content, notice, term
@@ -97,8 +97,8 @@ def _predictions(view: View, train: Cohort, test: Cohort, name: ModelName) -> Bo
     heading = [f"The model of {train.name} in {test.name} ({model_title(name)}; {of.endpoint})", tested.words]
     methods = (
         f"A model of {endpoint_title(of.endpoint)} ({model_title(name)}) was fitted on all {len(of.patients.ids):,} "
-        f"patients of {train.name}, and applied to {test.name}. {FITTING} {' '.join(applied.notes)} The interval of "
-        "Harrell's C is from the infinitesimal jackknife. Predicted survival is set against the Kaplan-Meier estimate."
+        f"patients of {train.name}, and applied to {test.name}. {FITTING} {' '.join(applied.notes)} {EXTERNAL} "
+        "Predicted survival is set against the Kaplan-Meier estimate."
     )
     found = tested.concordance
     holds = "predicts" if found.ci_low > 0.5 else "is not clearly better than guessing"

@@ -88,7 +88,7 @@ class Transfer(Recipe):
     The `matched` columns train on as many patients as the test cohort's own models do, where that is fewer.
     """
 
-    kind, version = "transfer", 1
+    kind, version = "transfer", 2
 
     layer: str
     endpoint: str

@@ -1,6 +1,7 @@
 """The measures of accuracy, against R's survival package and scikit-survival."""
 
 import json
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from sksurv import metrics
 from sksurv.util import Surv
 
 from core.stats.accuracy import Yardstick, baseline_hazard, calibration
-from core.stats.concordance import concordance_interval
+from core.stats.concordance import concordance, concordance_interval, shuffled_sd
 from core.stats.outcome import Outcome
 from tests.simulate import survival
 
@@ -39,6 +40,24 @@ def test_a_test_part_against_scikit_survival(seed):
     assert_allclose(ours.uno_c(risk[test]), metrics.concordance_index_ipcw(*pair, risk[test], tau=TIMES[-1])[0])
     assert_allclose(ours.auc(risk[test]), metrics.cumulative_dynamic_auc(*pair, risk[test], TIMES)[0])
     assert_allclose(ours.integrated_brier(predicted), metrics.integrated_brier_score(*pair, predicted, TIMES))
+
+
+def test_the_shuffled_sd_is_that_of_every_order():
+    risk, outcome = (
+        np.array([0.0, 0, 1, 2, 2, 3, 5]),
+        Outcome(np.array([1.0, 2, 2, 2, 3, 4, 4]), np.array([0, 1, 1, 0, 1, 0, 1]) == 1),
+    )
+    assert shuffled_sd(risk, outcome) == pytest.approx(
+        np.std([concordance(np.array(r), outcome) for r in permutations(risk)])
+    )
+
+
+def test_an_external_p_holds_with_few_events():
+    random = np.random.default_rng(0)
+    outcome = Outcome(random.uniform(1, 3000, 300), np.arange(300) < 12)
+    p = np.array([concordance_interval(random.normal(size=300), outcome).p for _ in range(4000)])
+    assert 0.02 < np.mean(p < 0.05) < 0.06
+    assert np.mean(p < 0.001) < 0.003
 
 
 def test_nothing_is_scored_beyond_follow_up():
