@@ -28,6 +28,7 @@ validate: $(VENV)/installed-dev
 benchmark: $(VENV)/installed-dev
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[benchmark]"
 	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.forest
 	$(BIN)/python -m benchmarks.product
 	$(BIN)/python -m benchmarks.gene_sets
 	$(BIN)/python -m benchmarks.alterations

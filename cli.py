@@ -199,7 +199,12 @@ def remove(
 def precompute(
     names: Annotated[list[str] | None, typer.Argument(metavar="[COHORT]...", help="Default: every cohort.")] = None,
     stages: Annotated[
-        str, typer.Option(help="Any of genes,alterations,mps,pcm,cges,models. Default: all.", show_default=False)
+        str,
+        typer.Option(
+            help="Any of genes,alterations,mps,pcm,cges,subtypes,models (the default is all of these), "
+            "and forests,forest_repeats,milestone.",
+            show_default=False,
+        ),
     ] = "",
     endpoint: Annotated[
         str, typer.Option(help="Endpoints, or all. Default: each cohort's own.", show_default=False)

@@ -17,7 +17,7 @@ from core.queries.curves import covariate_curves, overall_curve
 from core.queries.fetching import queued
 from core.queries.genes import prognostic_counts
 from core.queries.makeup import covariate_summary
-from pages import cancer_features, cancer_models, cancer_modules, cancer_mutations
+from pages import cancer_features, cancer_models, cancer_modules, cancer_mutations, cancer_subtypes
 from pages.panel import Body, Page, Panel
 from pages.view import CURVE_PARAMS, View, adjust_control, endpoint_control, selection_controls
 
@@ -29,6 +29,7 @@ SECTIONS = {
     "more": "More on modules",
     "oncoprint": "Mutations",
     "models": "Models",
+    "subtypes": "Subtypes",
 }
 EVERYONE = "everyone"
 
@@ -147,6 +148,7 @@ PAGE = Page(
         cancer_modules.PANEL,
         *cancer_mutations.PANELS,
         *cancer_models.PANELS,
+        *cancer_subtypes.PANELS,
     ],
     kind="cancer",
 )

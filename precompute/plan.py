@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from core.atlas.cohort import Cohort, require_endpoint
 from core.errors import AnalysisError
 from core.recipes.recipe import Recipe
-from precompute.stages import alterations, cges, genes, models, modules, mps, pcm
+from precompute.stages import alterations, cges, forests, genes, milestone, models, modules, mps, pcm, subtypes
 
 STAGES: dict[str, Callable[[Cohort, str], list[Recipe]]] = {
     "genes": genes.recipes,
@@ -15,8 +15,13 @@ STAGES: dict[str, Callable[[Cohort, str], list[Recipe]]] = {
     "pcm": pcm.recipes,
     "cges": cges.recipes,
     "modules": modules.recipes,
+    "subtypes": subtypes.recipes,
     "models": models.recipes,
+    "forests": forests.recipes,
+    "forest_repeats": forests.repeated,
+    "milestone": milestone.recipes,
 }
+ONLY_WHEN_NAMED = ("forests", "forest_repeats", "milestone")
 
 
 @dataclass(frozen=True)
@@ -33,14 +38,14 @@ def _endpoints(cohort: Cohort, requested: Sequence[str]) -> list[str]:
 
 
 def make_plan(cohorts: Sequence[Cohort], stages: Sequence[str] = (), endpoints: Sequence[str] = ()) -> Plan:
-    """By default, every stage for each cohort's default endpoint."""
+    """By default, every stage but the longest, for each cohort's default endpoint."""
     if unknown := [stage for stage in stages if stage not in STAGES]:
         raise AnalysisError(f"There is no stage called “{unknown[0]}”. The stages are {', '.join(STAGES)}.")
     for endpoint in set(endpoints) - {"all"}:
         require_endpoint(endpoint, cohorts)
     possible: dict[str, Recipe] = {}
     skipped: dict[str, None] = {}
-    for stage in filter(lambda stage: stage in stages or not stages, STAGES):
+    for stage in filter(lambda stage: stage in stages if stages else stage not in ONLY_WHEN_NAMED, STAGES):
         for cohort in cohorts:
             for recipe in (r for endpoint in _endpoints(cohort, endpoints) for r in STAGES[stage](cohort, endpoint)):
                 try:

@@ -25,7 +25,9 @@ class NotStoredError(AnalysisError):
 def stored(recipe: Recipe) -> Result:
     recipe.check()
     if not recipe.result.stored:
-        raise NotStoredError(f"{recipe.title}: not computed yet. Run “prognomap precompute {recipe.cohort.name}”.")
+        stages = f" --stages {recipe.named_stage}" * bool(recipe.named_stage)
+        command = f"prognomap precompute {recipe.cohort.name}{stages}"
+        raise NotStoredError(f"{recipe.title}: not computed yet. Run “{command}”.")
     return recipe.result
 
 

@@ -10,11 +10,14 @@ from core.atlas.cohort import Cohort
 from core.errors import AnalysisError
 from core.queries.cohort_tables import ALTERATION_TABLES
 from core.queries.fetching import Fetch, stored
+from core.queries.forests import FOREST_TABLES
 from core.queries.genes import scan_table
+from core.queries.milestone import MILESTONE_TABLES
 from core.queries.models import cohort_models
 from core.queries.module_tables import MODULE_TABLES
 from core.queries.set_overview import recurrent_in
 from core.queries.sets import score_table, set_table
+from core.queries.subtypes import SUBTYPE_TABLES
 from core.recipes.composites import CompositeScreen
 from core.recipes.modules import ModuleTests, PrognosticModules
 from core.recipes.scan import STANDARD_ADJUSTMENT
@@ -56,6 +59,9 @@ TABLES: dict[str, Callable[[Cohort, str], pd.DataFrame]] = {
     "mps_scores": lambda cohort, _: score_table(cohort, "mps", stored),
     "pcm": lambda cohort, endpoint: set_table(cohort, "mps", stored, endpoint=endpoint),
     "cges": lambda cohort, endpoint: set_table(cohort, "cges", stored, endpoint=endpoint),
+    **SUBTYPE_TABLES,
+    **FOREST_TABLES,
+    **MILESTONE_TABLES,
     "models": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).summary(),
     "model_splits": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).by_split(),
     "predictions": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).risks(),

@@ -39,6 +39,7 @@ class Recipe(ABC):
     kind: ClassVar[str]
     version: ClassVar[int]
     quick: ClassVar[bool] = False
+    named_stage: ClassVar[str] = ""  # the stage to ask for, where a plain precompute leaves this out
 
     cohort: Cohort
 

@@ -7,8 +7,10 @@ from core.atlas.store import Store
 from core.errors import AnalysisError
 from core.recipes.alterations import Alterations
 from core.recipes.composites import CompositeScreen, GeneWeights, Signatures
+from core.recipes.forests import ModuleForests, SubtypeForests
 from core.recipes.gene_index import update_index
 from core.recipes.loci import DriverModules, SingleLoci
+from core.recipes.milestone import Milestone
 from core.recipes.module_lists import NormalModules, PatientMap, SpecificModules, StageModules, SubgroupModules
 from core.recipes.modules import CriticalValues, GeneBins, ModuleScores, ModuleTests, PrognosticModules
 from core.recipes.ontology import ModuleOntology
@@ -16,6 +18,7 @@ from core.recipes.predictions import Predictions
 from core.recipes.recipe import Recipe
 from core.recipes.scan import Scan
 from core.recipes.set_inputs import UsableGenes
+from core.recipes.subtypes import SubtypeClassifier, Subtypes
 from core.recipes.validation import Validation
 
 RECIPES: tuple[type[Recipe], ...] = (
@@ -39,6 +42,11 @@ RECIPES: tuple[type[Recipe], ...] = (
     GeneWeights,
     CompositeScreen,
     Signatures,
+    Subtypes,
+    SubtypeClassifier,
+    ModuleForests,
+    SubtypeForests,
+    Milestone,
     Predictions,
 )
 
