@@ -16,9 +16,9 @@ from core.atlas.uploads import clear_uploads
 from core.errors import AnalysisError
 from core.queries.warm_up import load_shared_tables, warm_up
 from core.recipes.recipe import drop_waiting_tasks
-from pages import access, data_actions, exports, routing, shell, signature_form
+from pages import access, data_actions, exports, model_leaderboard, routing, shell, signature_form
 from precompute.running import install_starter, say
-from precompute.tasks import queue_missing
+from precompute.tasks import queue_missing, read_submission
 from precompute.worker import background_worker
 
 INDEX = """<!DOCTYPE html>
@@ -43,7 +43,8 @@ def create_app(store: Store, *, token: str | None = None) -> Dash:
     shell.register(app, store)
     routing.register(app, store)
     exports.register(app.server, store)
-    data_actions.register(app.server, store)
+    data_actions.register(app.server, store, model_leaderboard.actions(read_submission))
+    model_leaderboard.register(app.server, store)
     signature_form.register(app.server)
     access.protect(app.server, token=token, public=store.public)
     return app

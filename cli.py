@@ -201,7 +201,7 @@ def precompute(
     stages: Annotated[
         str,
         typer.Option(
-            help="Any of genes,alterations,mps,pcm,cges,subtypes,models (the default is all of these), "
+            help="Any of genes,alterations,mps,pcm,cges,modules,subtypes,models (the default is all of these), "
             "and forests,forest_repeats,milestone.",
             show_default=False,
         ),
@@ -312,6 +312,48 @@ def results(
 
     chosen = _store().cohort(cohort)
     _print(stored_table(chosen, table.lower(), endpoint) if table else stored_tables(chosen, endpoint))
+
+
+@commands.command()
+def predict(
+    train: Annotated[str, typer.Option(metavar="COHORT", help="The cohort to fit the model on.")],
+    test: Annotated[str, typer.Option(metavar="COHORT", help="The cohort to predict for.")],
+    model: Annotated[
+        str | None, typer.Option(help="Such as expression or clinical+protein:forest. Default: the first shared layer.")
+    ] = None,
+    endpoint: Endpoint = None,
+    coefficients: Annotated[bool, typer.Option("--coefficients", help="Print the model instead.")] = False,
+) -> None:
+    """Print each test patient's risk and predicted survival, from a model of all the training patients."""
+    from core.queries.applying import apply_model, default_model
+    from core.queries.models import ModelName
+
+    source, target = _store().cohort(train), _store().cohort(test)
+    name = ModelName.parse(model) if model else default_model(source, target, endpoint)
+    applied = apply_model(source, target, name, endpoint)
+    typer.echo("\n".join(applied.report), err=True)
+    _print(applied.coefficients if coefficients else applied.predictions)
+
+
+@commands.command()
+def leaderboard(
+    cohort: CohortName,
+    layer: Annotated[str | None, typer.Option(help="A layer, or clinical. Default: the cohort's first.")] = None,
+    endpoint: Endpoint = None,
+    data: Annotated[Path | None, typer.Option(metavar="FILE.zip", help="Write the data and splits.")] = None,
+    submit: Annotated[Path | None, typer.Option(metavar="FILE", help="Score and keep these predictions.")] = None,
+) -> None:
+    """Print submitted predictions beside our models, on the same splits."""
+    from core.queries.leaderboard import Board, entry_name, score_words
+    from precompute.ingest.submissions import read_submission
+
+    board = Board.of(_store().cohort(cohort), layer, endpoint)
+    if data:
+        with data.open("xb") as file:
+            board.write_data(file)
+    if submit:
+        typer.echo(score_words(board, board.submit(entry_name(submit), read_submission(submit))), err=True)
+    _print(board.stored_table())
 
 
 def main() -> None:

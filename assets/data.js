@@ -14,8 +14,8 @@
 
   function refresh(href) {
     if (href) window.dash_clientside.prognomap.followDestination({ href });
-    for (const panel of document.querySelectorAll(".page-data .panel")) {
-      window.dash_clientside.set_props({ role: "poll", panel: `data-${panel.id}` }, { n_intervals: Date.now() });
+    for (const body of document.querySelectorAll(".panel-body")) {
+      window.dash_clientside.set_props({ role: "poll", panel: JSON.parse(body.id).panel }, { n_intervals: Date.now() });
     }
   }
 

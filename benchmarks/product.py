@@ -152,7 +152,7 @@ def main() -> None:
                 "--stages",
                 "genes,mps,pcm,cges",
             )
-            run("`models` for LUAD, 100 splits", home, "precompute", "LUAD", "--stages", "models")
+            run("`modules` for LUAD", home, "precompute", "LUAD", "--stages", "modules")
             run("Import PAAD and BRCA", home, "import", paad, brca)
             run("Every stage for PAAD and BRCA", home, "precompute")
             run("A precompute with nothing changed", home, "precompute")

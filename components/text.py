@@ -24,6 +24,10 @@ TERMS = {
     "C-index": (
         "The chance that, of two patients, the model ranks first the one whose event comes first. 0.5 is guessing."
     ),
+    "Somers' D": "The rank correlation between predicted risk and outcome: twice the C-index, less one.",
+    "Uno's C": "A C-index that is weighted so as not to depend on how long patients were followed.",
+    "AUC over time": "The chance that a patient with an event by a given time is ranked above one without.",
+    "Brier score": "The mean squared error of predicted survival, over follow-up. Lower is better.",
     "proportional hazards": "The assumption that a hazard ratio stays the same throughout follow-up.",
     "restricted mean": "The average time lived without an event, up to a fixed horizon.",
     "log-rank": "A test of whether whole survival curves differ. It is too generous when a group is small.",

@@ -45,7 +45,7 @@ def _scan(view: View) -> pd.DataFrame:
     return scan_table(view.store.cohort(view.subject), _kind(view).name, view.endpoint, view.adjust, queued)
 
 
-def _gene_address(view: View, cohort: str, layer: str, row: Row) -> str:
+def feature_address(view: View, cohort: str, layer: str, row: Row) -> str:
     params = {
         "as": "measured" if row["gene"] not in gene_table().genes else None,
         "layer": layer,
@@ -85,7 +85,7 @@ def volcano(view: View) -> Body:
         + f" {INFLATION_METHODS}"
         * bool(view.adjust)
     )
-    figure = volcano_figure(fitted, heading, kind.contrast, partial(_gene_address, view, cohort.name, kind.name))
+    figure = volcano_figure(fitted, heading, kind.contrast, partial(feature_address, view, cohort.name, kind.name))
     return Body(exhibit=Exhibit(figure, f"Volcano plot. {'. '.join(heading)}", methods, [cohort]), numbers=rows)
 
 
@@ -95,7 +95,7 @@ def feature_table(view: View) -> Body:
     columns = [
         Column(
             kind.title,
-            lambda row: html.A(row["feature"], href=_gene_address(view, cohort.name, kind.name, row)),
+            lambda row: html.A(row["feature"], href=feature_address(view, cohort.name, kind.name, row)),
             "feature",
         ),
         count_column("n", "n"),

@@ -22,7 +22,7 @@ from core.queries.fetching import queued
 from core.queries.models import LEVEL
 from core.queries.subtypes import LayerSubtypes, cohort_subtypes, layer_subtypes
 from core.stats.roc import roc_curve
-from pages.cancer_features import _gene_address
+from pages.cancer_features import feature_address
 from pages.model_choice import tab_control
 from pages.panel import Body, Panel
 from pages.view import View, unit_control
@@ -161,7 +161,7 @@ def number(view: View, found: LayerSubtypes) -> Body:
 def markers(view: View, found: LayerSubtypes) -> Body:
     listed = found.markers()
     shown = listed.groupby("subtype").head(MARKERS_DRAWN // found.rank).drop_duplicates("feature")
-    links = [_gene_address(view, found.cohort.name, found.layer, row) for row in shown.to_dict("records")]
+    links = [feature_address(view, found.cohort.name, found.layer, row) for row in shown.to_dict("records")]
     heading = [f"Markers of {_noun(found.layer)} subtypes in {found.cohort.name}"]
     chosen = "The features whose mean in a subtype differs most from the other patients', in standard deviations."
     return Body(

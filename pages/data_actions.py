@@ -4,7 +4,7 @@ import dataclasses
 import io
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from core.atlas.store import COHORT_NAME, Store
 from core.atlas.uploads import Upload, clear_uploads
 from core.errors import AnalysisError
 from core.queries import work
+from pages.on_request import cancel_recipes, start_recipes
 
 MAX_TEXT = 300
 TEMPLATE = Path(__file__).parents[1] / "assets" / "template"
@@ -135,6 +136,8 @@ ACTIONS: dict[str, Callable[[Store, Form], Reply]] = {
         remove,
         add_sets,
         remove_sets,
+        start_recipes,
+        cancel_recipes,
     )
 }
 
@@ -148,7 +151,7 @@ def answered(action: Callable[[], Reply | None]) -> Reply:
         return {"problem": f"Prognomap could not write to its folder: {error.strerror}."}
 
 
-def register(server: Flask, store: Store) -> None:
+def register(server: Flask, store: Store, others: Mapping[str, Callable[[Store, Form], Reply]]) -> None:
     @server.before_request
     def only_for_the_owner() -> None:
         # Another site's form cannot set a header, and its scripts are not let in.
@@ -157,7 +160,7 @@ def register(server: Flask, store: Store) -> None:
 
     @server.post("/actions/<name>")
     def act(name: str) -> Reply:
-        return answered(partial(ACTIONS.get(name) or abort(404), store, request.form))
+        return answered(partial({**ACTIONS, **others}.get(name) or abort(404), store, request.values))
 
     @server.put("/uploads/<key>")
     def receive(key: str) -> Reply:

@@ -16,12 +16,12 @@ from components.terms_forest import terms_forest
 from components.text import Content, notice, term
 from core.atlas.cohort import Cohort
 from core.atlas.layers import endpoint_title
+from core.atlas.subgroups import covariate_title
 from core.errors import UnknownNameError
 from core.methods.covariates import CLINICAL as CLINICAL_COVARIATES
 from core.methods.covariates import design
 from core.methods.models import CLINICAL, COMBINED, LASSO, METHODS, MOLECULAR
 from core.queries.applying import Applied, apply_model, default_model, final_coefficients
-from core.queries.curves import covariate_title
 from core.queries.models import ModelName
 from core.queries.own_model import SAFE_EVENTS_PER_TERM, OwnModel, own_model
 from pages.model_choice import WHOSE, chosen_cohort, feature_link, tab_control

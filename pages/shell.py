@@ -36,6 +36,7 @@ def layout() -> Content:
                     html.A("Cohorts", href="/#cohorts"),
                     html.A("Gene sets", href="/gene-sets"),
                     html.A("Actionable", href="/actionable"),
+                    html.A("Models", href="/models"),
                     html.A("Data", href="/data"),
                     html.A("Methods", href="/methods"),
                 ],

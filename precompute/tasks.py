@@ -1,7 +1,10 @@
 """What the data page asks of the worker, besides results. Readers are imported when first needed."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from core.atlas.cohort import Cohort
 from core.atlas.downloads import Order
@@ -37,6 +40,12 @@ def preview(store: Store, work: dict[str, Any], watch: JobWatch) -> None:
             upload.discard()
     if upload.files.is_dir():
         upload.record(Preview(version, report.decisions, name, problem, report.names))
+
+
+def read_submission(path: Path) -> pd.DataFrame:
+    from precompute.ingest import submissions
+
+    return submissions.read_submission(path)
 
 
 def download(store: Store, work: dict[str, Any], watch: JobWatch) -> None:

@@ -132,13 +132,18 @@ def test_precompute_then_results(lab_store, run):
     ]
     models = run(lab_store, "results", "THIRD", "models").table
     assert starts_with(models, "features method splits c_index")
-    assert models["features"].tolist() == [
-        "clinical",
-        "expression",
-        "clinical+expression",
-        "mutations",
-        "clinical+mutations",
-    ]
+    assert (
+        models["features"].tolist()
+        == [
+            "clinical",
+            "expression",
+            "clinical+expression",
+            "mutations",
+            "clinical+mutations",
+        ]
+        * 2
+    )
+    assert models["method"].tolist() == ["lasso_cox"] * 5 + ["forest"] * 5
     assert set(models["splits"]) == {5}
     assert models["c_index"][1] > 0.65
     risks = run(lab_store, "results", "THIRD", "predictions").table

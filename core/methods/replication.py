@@ -8,6 +8,7 @@ import pandas as pd
 
 from core.methods import pcm
 from core.methods.set_index import standardise
+from core.stats import roc
 from core.stats.arrays import Bools, Floats, Numbers
 from core.stats.cox import cox_scan
 from core.stats.cox_kernel import Z_95
@@ -44,9 +45,7 @@ def meets_published_rule(thresholded: Numbers, direction: Numbers, outcome: Outc
 def area_under_curve(positives: Floats, negatives: Floats) -> float:
     if not len(positives) or not len(negatives):
         return np.nan
-    ranked = np.sort(negatives)
-    below = np.searchsorted(ranked, positives) + np.searchsorted(ranked, positives, side="right")
-    return float(below.mean() / (2 * len(ranked)))
+    return roc.area(np.append(positives, negatives), np.arange(len(positives) + len(negatives)) < len(positives))
 
 
 def validate_lists(values: Numbers, direction: Numbers, lists: Mapping[str, Bools], outcome: Outcome) -> pd.DataFrame:

@@ -9,18 +9,18 @@ import pandas as pd
 from core.atlas.cohort import Cohort, adjustment
 from core.atlas.layers import LAYERS, layer_kind
 from core.atlas.store import Store
+from core.atlas.subgroups import covariate_title
 from core.errors import AnalysisError
 from core.methods.clinical_terms import clinical_terms
 from core.methods.comparison import require_events
 from core.methods.multivariable import fit_multivariable
-from core.methods.set_index import standardise
-from core.queries.curves import covariate_title, feature_values
+from core.queries.curves import feature_values
+from core.queries.fetching import computed
 from core.queries.models import mean_c_index, mean_gain
 from core.queries.search import find_gene, find_set
-from core.recipes.composites import MIN_SIGNATURE_GENES
+from core.queries.set_scores import Scored
 from core.recipes.model_inputs import MIN_MODEL_EVENTS, population
 from core.recipes.predictions import chosen_splits
-from core.recipes.set_inputs import usable_expression
 from core.stats.arrays import Bools, Floats
 from core.stats.concordance import concordance
 from core.stats.cox import fit_cox
@@ -70,10 +70,7 @@ def _gene(store: Store, cohort: Cohort, text: str) -> pd.Series:
 
 def _signature(store: Store, cohort: Cohort, text: str) -> pd.Series:
     chosen = find_set(store, text)
-    expression = usable_expression(cohort, genes=chosen.members)
-    if len(expression.genes) < min(MIN_SIGNATURE_GENES, max(len(chosen.members), 1)):
-        raise cohort.lacks(f"Too few genes of {chosen.about['set']} are measured ({len(expression.genes)})")
-    scores = standardise(expression.values).mean(axis=0)
+    scores = Scored(cohort, chosen, "signature", cohort.endpoint(), computed).of_tumours
     return pd.Series(scores, cohort.layer("expression").patients, name=chosen.about["set"])
 
 

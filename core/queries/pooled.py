@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import Cohort, Patients
-from core.atlas.overlap import share_patients
+from core.atlas.overlap import shared_patients
 from core.methods.covariates import design
 from core.stats.arrays import Floats
 from core.stats.cox import firth_estimate
@@ -43,7 +43,7 @@ def pool(
         estimates = []
         for _, row in same.iterrows() if len(same) >= MIN_POOLED else ():
             cohort = by_name[row["cohort"]]
-            if not any(share_patients(cohort, other) for other in counted):
+            if not any(shared_patients(cohort, other) for other in counted):
                 counted.append(cohort)
                 fitted = np.log(row["hr"]), row["se"]
                 estimates.append(_firth(*groups(cohort, row), str(adjusted_for)) if np.isnan(row["hr"]) else fitted)

@@ -70,6 +70,7 @@ TABLES: dict[str, Callable[[Cohort, str], pd.DataFrame]] = {
     "shared_pcm": partial(_from_store, partial(recurrent_in, PrognosticModules)),
     "shared_cges": partial(_from_store, partial(recurrent_in, CompositeScreen)),
     **ALTERATION_TABLES,
+    "model_features": lambda cohort, endpoint: cohort_models(cohort, endpoint, stored).all_chosen(),
 }
 
 

@@ -166,22 +166,22 @@ class ModuleForests(Forests):
         return f"Forests on modules {self.scope}"
 
     @property
-    def modules(self) -> PrognosticModules:
+    def discovery(self) -> PrognosticModules:
         return PrognosticModules(self.cohort, self.endpoint, sets=self.sets)
 
     def pairs(self) -> Iterable[tuple[str, str]]:
         return [(MODULES, rival) for rival in (BEST_MODULE, *RIVALS)]
 
     def inputs(self) -> object:
-        return super().inputs(), self.modules.scores.inputs()
+        return super().inputs(), self.discovery.scores.inputs()
 
     def check(self) -> None:
-        self.modules.check()
+        self.discovery.check()
         super().check()
 
     def compute(self, progress: Progress) -> Contents:
-        expression, patients = usable_expression(self.cohort, coding_only=True), self.modules.patients
-        sets, values = self.modules.measured(expression.genes, mps.MIN_SET_SIZE), expression.values[:, patients.columns]
+        expression, patients = usable_expression(self.cohort, coding_only=True), self.discovery.patients
+        sets, values = self.discovery.modules, expression.values[:, patients.columns]
         null, names, listed = mps.null_for(sets.index.sizes, len(values)), sets.names[sets.large_enough].to_numpy(), []
 
         def rediscover(fold: int, held_out: pd.Index, step: Progress) -> dict[str, pd.DataFrame]:

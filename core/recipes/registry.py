@@ -14,11 +14,12 @@ from core.recipes.milestone import Milestone
 from core.recipes.module_lists import NormalModules, PatientMap, SpecificModules, StageModules, SubgroupModules
 from core.recipes.modules import CriticalValues, GeneBins, ModuleScores, ModuleTests, PrognosticModules
 from core.recipes.ontology import ModuleOntology
-from core.recipes.predictions import Predictions
+from core.recipes.predictions import ForestSelection, LearningCurves, Predictions
 from core.recipes.recipe import Recipe
 from core.recipes.scan import Scan
 from core.recipes.set_inputs import UsableGenes
 from core.recipes.subtypes import SubtypeClassifier, Subtypes
+from core.recipes.transfer import Transfer
 from core.recipes.validation import Validation
 
 RECIPES: tuple[type[Recipe], ...] = (
@@ -48,6 +49,9 @@ RECIPES: tuple[type[Recipe], ...] = (
     SubtypeForests,
     Milestone,
     Predictions,
+    LearningCurves,
+    ForestSelection,
+    Transfer,
 )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from core.atlas.cohort import Cohort
 from core.atlas.files import Contents
-from core.atlas.overlap import same_cancer, share_patients
+from core.atlas.overlap import same_cancer, shared_patients
 from core.errors import AnalysisError
 from core.methods import mps, replication
 from core.methods.comparison import require_events
@@ -43,7 +43,7 @@ def shared_endpoint(cohort: Cohort, other: Cohort, preferred: str) -> str:
 def require_independent(cohort: Cohort, other: Cohort) -> None:
     if not same_cancer(cohort, other):
         raise AnalysisError(f"{other.name} and {cohort.name} are not of the same cancer.")
-    if share_patients(cohort, other):
+    if shared_patients(cohort, other):
         raise AnalysisError(f"{other.name} shares patients with {cohort.name}, so neither can confirm the other.")
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom, false_discovery_control, kstest
 
-from core.atlas.overlap import share_patients
+from core.atlas.overlap import shared_patients
 from core.atlas.set_genes import set_genes
 from core.atlas.subgroups import find_subgroup, standard_subgroups
 from core.errors import AnalysisError
@@ -84,11 +84,8 @@ def test_a_random_sets_percentile_is_uniform(lab_store, method):
 
 def test_shared_patients_are_seen_under_other_ids(sisters):
     again, first, second = sisters.cohorts()
-    assert [share_patients(first, again), share_patients(again, first), share_patients(again, second)] == [
-        True,
-        True,
-        False,
-    ]
+    pairs = ((first, again), (again, first), (again, second))
+    assert [len(shared_patients(*pair)) for pair in pairs] == [120, 120, 0]
     with pytest.raises(AnalysisError, match="shares patients"):
         Validation(first, "OS", "AGAIN", sets="H").get()
 

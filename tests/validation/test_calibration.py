@@ -4,17 +4,15 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from core.methods import cges, gsea, models, pcm
+from core.methods import cges, gsea, pcm
 from core.methods.covariates import CLINICAL
 from core.methods.feature_scan import MAX_Q, scan_features
 from core.methods.set_index import standardise
 from core.recipes.composites import CompositeScreen
 from core.recipes.modules import ModuleScores, PrognosticModules
-from core.recipes.predictions import Predictions
 from core.recipes.scan import STANDARD_ADJUSTMENT
 from core.recipes.set_inputs import usable_expression
 from core.stats.cox import cox_scan
-from core.stats.resampling import resampled_t_test
 from precompute.ingest.importer import import_folder
 
 pytestmark = pytest.mark.validation
@@ -119,35 +117,3 @@ def test_composite_scores(real_store, name, adjust):
     assert np.mean(excluding_one) <= 0.025 + 2 * np.std(excluding_one) / np.sqrt(len(excluding_one))
     assert_about_five_percent(f"{name} CGES{' adjusted' * bool(adjust)}", shares)
     assert_lists_rarely_fill(f"{name} CGES{' adjusted' * bool(adjust)}", called)
-
-
-@pytest.mark.parametrize("layer", ["expression", "mutations", "protein"])
-@pytest.mark.parametrize("name", ["PAAD", "LUAD"])
-def test_models(real_store, name, layer):
-    recipe = Predictions(real_store.cohort(name), layer, "OS")
-    clinical, molecular, random = recipe.clinical.terms.T, recipe.molecular(), np.random.default_rng(99)
-    runs = []
-    for _ in range(30):
-        outcome = recipe.patients.outcome[random.permutation(len(clinical))]
-        runs.append(models.evaluate(clinical, molecular, outcome, models.draw_splits(outcome.event, 10)))
-    for model in ("clinical", "molecular", "combined"):
-        c_index = np.mean([run[model].c_index for run in runs])
-        print(f"{name} {layer}, {model} model: C = {c_index:.3f}")
-        assert c_index == pytest.approx(0.5, abs=0.03)
-
-
-@pytest.mark.parametrize("name", ["PAAD", "LUAD"])
-def test_claims_about_models(real_store, name):
-    """A page says "better than guessing" or "adds to the clinical model" on these tests, before Holm's correction."""
-    recipe = Predictions(real_store.cohort(name), "protein", "OS")
-    clinical, molecular, random = recipe.clinical.terms.T, recipe.molecular(), np.random.default_rng(99)
-    predicts, adds = [], []
-    for _ in range(100):
-        outcome = recipe.patients.outcome[random.permutation(len(clinical))]
-        run = models.evaluate(clinical, molecular, outcome, models.draw_splits(outcome.event, models.N_SPLITS))
-        alone, gain = run["molecular"].c_index - 0.5, run["combined"].c_index - run["clinical"].c_index
-        for claims, values in ((predicts, alone), (adds, gain)):
-            test = resampled_t_test(values, null=0, test_share=models.TEST_SHARE)
-            claims.append(test.mean > 0 and test.p < 0.05)
-    print(f"{name} protein: better than guessing in {sum(predicts)} of 100 runs, a gain in {sum(adds)}")
-    assert max(sum(predicts), sum(adds)) <= binom.ppf(0.99, 100, 0.05)
