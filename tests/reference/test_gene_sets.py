@@ -8,6 +8,9 @@ from numpy.testing import assert_allclose
 from core.atlas.gene_sets import gene_sets
 from core.methods import cges, gsea, mps, pcm
 from core.methods.set_index import SetIndex, standardise
+from core.queries.fetching import computed
+from core.queries.search import find_set
+from core.queries.sets import set_profile
 from core.recipes.modules import PrognosticModules
 from core.recipes.set_inputs import usable_expression
 from core.stats.log_rank import log_rank_many
@@ -101,10 +104,11 @@ def test_the_authors_pcms_are_recovered_from_their_own_scores(expected, endpoint
         folds = np.random.default_rng(seed).permutation(len(outcome)) % pcm.N_FOLDS
         folded = pcm.FoldedScores(scores, folds, [scores] * pcm.N_FOLDS)
         found.append(pcm.find_pcms(folded, outcome, n_shuffles=0, critical=critical)["published_criteria"])
-    recovered, others = np.sum(found, axis=1, where=theirs), np.sum(found, axis=1, where=~theirs)
-    print(f"{endpoint}: {recovered.min()} to {recovered.max()} of their {theirs.sum()}; {others.max()} others at most")
+    recovered, others = (np.sum(found, axis=1, where=kind) for kind in (theirs, ~theirs))
+    print(f"{endpoint}: {sorted(recovered.tolist())} of their {theirs.sum()}")
+    print(f"Of the {(~theirs).sum()} that they list for the other endpoint only: {sorted(others.tolist())}")
     assert np.median(recovered) >= theirs.sum() / 2
-    assert np.median(others) / (~theirs).sum() < np.median(recovered) / theirs.sum() / 2
+    assert (others / (~theirs).sum() < recovered / theirs.sum()).all()
 
 
 def test_p53_module_is_a_pcm_of_paad_under_most_fold_seeds(real_store):
@@ -151,3 +155,10 @@ def test_enrichment(expected, test_data):
     assert (abs(ours["gsea_p"] - r["p"]) <= monte_carlo_margin(r["p"], 100_000, gsea.N_RANDOM_SETS)).all()
     climbs = r["ES"] > 0
     assert ours["leading_edge_genes"][climbs].tolist() == (r["leading_edge"][climbs].str.count(",") + 1).tolist()
+
+
+def test_the_red_kinome_is_prognostic_where_the_paper_says(store, real_store, test_data):
+    acc = import_folder(store, test_data / "data/tcga/ACC")
+    chosen = find_set(real_store, "Red=" + ",".join(find_set(real_store, "FINETTI_BREAST_CANCER_KINOME_RED").members))
+    table = set_profile(chosen, "cges", [acc, real_store.cohort("LUAD")], computed, endpoint="DSS").table
+    assert table["published_criteria"].tolist() == [True, True]
