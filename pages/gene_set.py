@@ -119,10 +119,16 @@ CLAIMS: dict[Method, Callable[[pd.DataFrame], list[Content]]] = {
 }
 
 
+def _thin_coverage(view: View, rows: pd.DataFrame) -> str:
+    n_genes = sum(name in gene_table().genes for name in set_of(view).members)
+    thin = list(rows.loc[rows["p"].notna() & (2 * rows["genes"].fillna(0) < n_genes), "cohort"])
+    return f" Under half of its genes are measured in {numbers.few(thin, 'cohort')}." * bool(thin)
+
+
 def _gain_words(view: View) -> list[Content]:
     model, gain = clinical_gain(scored := scored_of(view, "signature"))
     covariates, test = numbers.listed(model.adjusted_for), gain.test
-    words = ["In ", link("cancer", scored.cohort.name), f" ({endpoint_title(scored.endpoint)}), "]
+    words = ["In ", link("cancer", scored.cohort.name), f" ({endpoint_title(scored.endpoint)}; {scored.coverage}), "]
     words += [f"adjusted for {covariates}" if covariates else "which records no clinical variable", ": "]
     words += [f"{set_verdict.ratio_words(model.score)}. The held-out ", term("C-index")]
     change = f"{test.mean:+.3f}, 95% CI {numbers.number(test.ci_low, 3)} to {numbers.number(test.ci_high, 3)}"
@@ -140,7 +146,9 @@ def answer(view: View) -> Body:
         profile = profile_of(view, method)
         waiting += profile.waiting
         if profile.table["p"].notna().any():
-            small = html.Span(beside_chance(profile.table), className="small-print")
+            small = html.Span(
+                [*beside_chance(profile.table), _thin_coverage(view, profile.table)], className="small-print"
+            )
             words = [*CLAIMS[method](profile.table), small]
             so_far = ["So far, with more cohorts to come: "] * bool(profile.waiting)
             lead.append(html.P([*so_far, *words], className="answer"))

@@ -111,8 +111,7 @@ def random_sets_everywhere(view: View) -> Body:
     total, bar = set_controls.N_RANDOM_SETS, set_controls.MIN_SHARE_BEATEN
     heading = [
         f"{set_name(view, 56)}: against random sets in each cohort",
-        f"{TITLES[method]}. At or above {bar:.0%} in {(rows['beaten'] >= bar).sum()} of "
-        f"{numbers.counted(len(rows), 'cohort')}; {(1 - bar) * len(rows):.2g} expected by chance",
+        f"{TITLES[method]}. Not corrected: a set whose genes move together often reaches {bar:.0%} by chance",
     ]
     line = {
         "type": "line",

@@ -101,6 +101,9 @@ def beats_random(view: View, scored: Scored) -> Answer:
         f"It predicts better than {beaten:.1%} of {set_controls.N_RANDOM_SETS} random sets of "
         f"{len(scored.index.members):,} genes; the bar is {set_controls.MIN_SHARE_BEATEN:.0%}."
     )
+    # Genes that move together beat random ones far more often than one time in twenty, even on noise.
+    if beaten >= set_controls.MIN_SHARE_BEATEN and not (p := set_checks.model_with(scored, ()).score["p"]) < 0.05:
+        return Answer(NO, [f"{words} But its own link may be chance (p = {numbers.probability(p)})."])
     return Answer(YES if beaten >= set_controls.MIN_SHARE_BEATEN else NO, [words])
 
 
@@ -111,14 +114,22 @@ def beyond_proliferation(view: View, scored: Scored) -> Answer:
         f"It correlates with a proliferation score at r = {correlation:.2f}. Adjusted for that, "
         f"{ratio_words(model.score)}."
     )
-    return Answer(NO if verdict == UNKNOWN and abs(correlation) > 0.99 else verdict, [words, remark])
+    if abs(correlation) >= set_controls.MAX_CORRELATION:
+        return Answer(
+            NO, [f"It correlates with a proliferation score at r = {correlation:.2f}: too close to tell apart."]
+        )
+    return Answer(verdict, [words, remark])
 
 
 def replicates(view: View, scored: Scored) -> Answer:
     found = set_checks.replications(scored, view.cohorts)
     words: list[Content] = []
     for _, row in (others := found.table[1:]).iterrows():
-        said = f"{row['replication']}, {ratio_words(row)}" if pd.notna(row["p"]) else row["note"].rstrip(".")
+        said = (
+            f"{row['replication']}, {ratio_words(row)}, on {row['genes']:.0f} genes".removeprefix(", ")
+            if pd.notna(row["p"])
+            else row["note"].rstrip(".")
+        )
         words += [link("cancer", row["cohort"]), f": {said}. "]
     shared = {
         shared_endpoint(scored.cohort, other, scored.endpoint) for other in sister_cohorts(scored.cohort, view.cohorts)

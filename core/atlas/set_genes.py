@@ -34,8 +34,11 @@ OTHER_NAMES = {
     "TRKA": "NTRK1",
     "VEGFR2": "KDR",
 }
-# Where a name says that the gene is not involved; and APC as the anaphase-promoting complex.
-NOT_ABOUT = re.compile(r"_NOT_VIA_.*|_[A-Z0-9]+_INDEPENDENT|_APC_(C|CDC20)(?=_|$)|(?<=_OF_THE)_APC")
+# Where a name says that the gene is not involved; the anaphase-promoting complex, with its Cdh1; and Tesar's ALK,
+# which is the receptors of activin.
+NOT_ABOUT = re.compile(
+    r"_NOT_VIA_.*|_[A-Z0-9]+_INDEPENDENT|_APC_(C_CDH1|C|CDC20)(?=_|$)|(?<=^TESAR)_ALK|(?<=_OF_THE)_APC"
+)
 
 
 def _named_drivers(name: str, has_author: bool, drivers: frozenset[str]) -> set[str]:

@@ -2,37 +2,23 @@
 
 import csv
 import re
-from itertools import product, zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
+from core.atlas import typed_words as words
 from core.atlas.gene_sets import read_gmt
 from core.atlas.genes import gene_table
 from core.atlas.pasted import Member, split_weight
 from core.atlas.spreadsheets import spreadsheet_text
 from core.atlas.text_files import read_text
+from core.atlas.typed_words import NUMBER, direction, heading_direction, is_gene_heading, squeezed, weight_of
 from core.errors import InputError
 
 MAX_CHARACTERS = 2_000_000
 N_TITLE_LINES = 4
 # Any other file is read as text.
 SUFFIXES = (".gmt", ".xlsx")
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-DIRECTIONS = {1: r"\+|up(regulated)?(genes)?", -1: r"-|(down|dn)(regulated)?(genes)?"}
-GENE_HEADING = re.compile(r"(hgnc|hugo|ensembl|entrez)?(genes?)?(symbols?|names?|ids?|list)?")
-WEIGHT_HEADING = re.compile(r"weights?|coef(ficient)?s?|beta|sign|direction|regulation|(avg)?log2?(fc|foldchange)")
-NOT_A_WEIGHT = re.compile(r"(adj)?[pq](val(ue)?)?(adj)?|fdr|rank|n|no|number|")
-
-
-def _squeezed(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower()) or text.strip()
-
-
-def _direction(text: str) -> int:
-    return next((sign for sign, words in DIRECTIONS.items() if re.fullmatch(words, _squeezed(text))), 0)
-
-
-def _is_gene_heading(cell: str) -> bool:
-    return bool(cell and GENE_HEADING.fullmatch(_squeezed(cell)))
+LARGEST_WHOLE_WEIGHT = 10
 
 
 def _cells(lines: list[str]) -> list[list[str]]:
@@ -41,79 +27,125 @@ def _cells(lines: list[str]) -> list[list[str]]:
     return [[re.sub(r"^([-+]?\d+),(\d+)$", r"\1.\2", cell.strip()) for cell in row] for row in rows]
 
 
-def _weight(cell: str, name: str) -> float:
-    if not (NUMBER.fullmatch(cell) or _direction(cell)):
-        raise InputError(f"The weight of {name[:40]} is “{cell[:40]}”. Give a number, “up” or “down”.")
-    return _direction(cell) or float(cell)
-
-
-def _from_table(head: list[str], rows: list[list[str]]) -> list[Member]:
-    # R leaves the heading of its row names out, or empty.
-    head = [""] * (min(map(len, rows)) == len(head) + 1) + head
-    rows = [row + [""] * (len(head) - len(row)) for row in rows]
-    if sides := [(place, sign) for place, cell in enumerate(head) if (sign := _direction(cell))]:
-        return [(row[place], sign) for place, sign in sides for row in rows if row[place]]
-    named = [place for place, cell in enumerate(head) if _is_gene_heading(cell)] or [0]
-    genes = max(named, key=lambda place: sum(bool(gene_table().candidates(row[place])) for row in rows))
-    rows = [row for row in rows if row[genes]]
-    weights = [place for place, cell in enumerate(head) if WEIGHT_HEADING.fullmatch(_squeezed(cell))]
-    if len(weights) == 1 or (weights := [place for place in weights if _squeezed(head[place]).startswith("weight")]):
-        return [(row[genes], _weight(row[weights[0]], row[genes])) for row in rows]
+def _weight_column(head: list[str], rows: list[list[str]], known: list[int]) -> int | None:
+    found = [place for place, cell in enumerate(head) if words.WEIGHT_HEADING.fullmatch(squeezed(cell))]
+    if len(found) == 1 or (found := [place for place in found if squeezed(head[place]).startswith("weight")]):
+        return found[0]
     for place, cell in enumerate(head):
-        unclear = place not in named and not NOT_A_WEIGHT.fullmatch(_squeezed(cell))
-        if unclear and any(NUMBER.fullmatch(row[place]) or _direction(row[place]) for row in rows):
+        unclear = place not in known and not words.NOT_A_WEIGHT.fullmatch(squeezed(cell))
+        if unclear and any(NUMBER.fullmatch(row[place]) or direction(row[place]) for row in rows):
             raise InputError(
                 f"Is the column “{cell[:40]}” the genes' weights? If so, head it “weight”; if not, leave it out."
             )
-    return [(row[genes], 1) for row in rows]
+    return None
+
+
+def _from_block(head: list[str], rows: list[list[str]], side: int) -> list[Member]:
+    named = [place for place, cell in enumerate(head) if is_gene_heading(cell)] or [0]
+    genes = max(named, key=lambda place: sum(words.is_gene(row[place]) for row in rows))
+    signs = [place for place, cell in enumerate(head) if words.DIRECTION_HEADING.fullmatch(squeezed(cell))]
+    weights, members = _weight_column(head, rows, named + signs), []
+    for row in rows:
+        if len(filled := [cell for cell in row if cell]) == 1 and heading_direction(filled[0]):
+            side = heading_direction(filled[0])
+        elif (name := row[genes]) and row != head:
+            own_side = weight_of(row[signs[0]], name) if signs else side
+            members.append((name, own_side if weights is None else weight_of(row[weights], name, own_side)))
+    return members
+
+
+def _from_table(head: list[str], rows: list[list[str]], side: int) -> list[Member]:
+    """Journals print a long table as blocks side by side, each with the same headings."""
+    # R leaves the heading of its row names out, or empty.
+    head = [""] * (min(map(len, rows)) == len(head) + 1) + head
+    rows = [row + [""] * (len(head) - len(row)) for row in rows]
+    keys = list(map(squeezed, head))
+    starts = [place for place, key in enumerate(keys) if key and key == next(filter(None, keys))]
+    if len(starts) < 2 and len(named := [squeezed(cell) for cell in head if is_gene_heading(cell)]) > len(set(named)):
+        raise InputError("The table has several columns of genes. Paste them one under the other.")
+    blocks = pairwise([0, *starts[1:], len(head)])
+    return [member for a, b in blocks for member in _from_block(head[a:b], [row[a:b] for row in rows], side)]
+
+
+def _from_sides(head: list[str], rows: list[list[str]]) -> list[Member]:
+    if any(is_gene_heading(cell) or (NUMBER.fullmatch(cell) and not cell.isdigit()) for row in rows for cell in row):
+        raise InputError("Up and down tables stand side by side. Paste the one that is down into the second box.")
+    sides = [(place, sign) for place, cell in enumerate(head) if (sign := heading_direction(cell))]
+    return [(row[place], sign) for place, sign in sides for row in rows if row[place : place + 1] not in ([], [""])]
 
 
 def _tokens(line: str) -> list[str]:
+    """A cell of prose is one token, or the direction that it names."""
     line = re.sub(r"^\s*(\[\d+\]|\d+[.)]\s|[•*]|(\w+\s*(<-|=)\s*)?c\()|\band\b|//+", " ", line)
-    line = re.sub(r"(?i)\b(up|down)[- ]?(regulated)?( genes)?\b", r"\1", line)
+    line = re.sub(r"(?i)\b(up|down)[- ]?(regulated)?( genes)?\b", r"\1", re.sub("([↑↓▲▼])", r" \1 ", line))
     if re.fullmatch(r"[^,]*[a-zA-Z][^,]*[\s;:=][-+]?\d+,\d+[\s;]*", line):
         line = line.replace(",", ".")
-    return [token for piece in re.split(r"""[\s,;:=()\[\]{}"'“”‘’]+""", line) if (token := piece.rstrip("."))]
+    tokens = []
+    for cell in re.split(r"[\t,;:]", line):
+        if words.is_prose(cell := cell.strip()):
+            tokens.append({1: "up", -1: "down"}.get(heading_direction(cell), cell))
+        else:
+            tokens += [token for piece in re.split(r"""[\s=()\[\]{}"'“”‘’]+""", cell) if (token := piece.rstrip("."))]
+    return tokens
 
 
 def _unnumbered(lines: list[list[str]]) -> list[list[str]]:
-    """Row numbers would pass for Entrez ids. R writes a heading above them."""
-    for rows, start in product((lines, lines[1:]), (0, 1)):
-        if len(rows) > 1 and all(len(row) > 1 and row[0] == str(number) for number, row in enumerate(rows, start)):
-            return [row[1:] for row in rows]
+    """Row numbers before the names would pass for Entrez ids. R writes a heading above them."""
+    for rows in (lines, lines[1:]):
+        if len(rows) > 1 and all(len(row) > 1 and row[0].isdigit() for row in rows):
+            counted = all(int(later[0][:9]) == int(row[0][:9]) + 1 for row, later in pairwise(rows))
+            if counted or not any(NUMBER.fullmatch(row[1]) or direction(row[1]) for row in rows):
+                return [row[1:] for row in rows]
     return lines
 
 
-def _from_list(lines: list[list[str]]) -> list[Member]:
+def _is_weight(token: str, name: str, in_column: bool) -> bool:
+    """A whole number may be an Entrez id. It is a weight in a column of its own, or if small and after a symbol."""
+    if not token.isdigit():
+        return bool(NUMBER.fullmatch(token))
+    small = int(token[:9]) <= LARGEST_WHOLE_WEIGHT
+    return (in_column and small) if name.isdigit() else (in_column or small)
+
+
+def _from_list(lines: list[list[str]], side: int) -> list[Member]:
     """A number after a gene is its weight. "Up" or "down" is about the gene before it, or else heads a list."""
     members: list[Member] = []
     weighted: set[int] = set()
-    side = 1
     for tokens in (lines := _unnumbered(lines)):
         follows_gene = False
         for place, token in enumerate(tokens):
-            name, sign = members[-1][0] if follows_gene else "", _direction(token)
+            name, sign = members[-1][0] if follows_gene else "", direction(token)
             if token.isdigit() and name and gene_table().resolve(token) == gene_table().resolve(name):
                 continue
-            # Among Entrez ids, a whole number is a weight only in a column of its own.
-            is_id = token.isdigit() and (not name or (name.isdigit() and not len(tokens) == 2 < len(lines)))
-            if name and ((NUMBER.fullmatch(token) and not is_id) or (sign and not _direction(tokens[0]))):
-                members[-1], follows_gene = (name, side * _weight(token, name)), False
+            if name and (
+                _is_weight(token, name, len(tokens) == 2 <= len(lines)) or (sign and not direction(tokens[0]))
+            ):
+                members[-1], follows_gene = (name, weight_of(token, name, members[-1][1])), False
                 weighted.add(len(members) - 1)
             elif sign and token != "-":
                 side, follows_gene = sign, False
-            elif NUMBER.fullmatch(token) and (not is_id or (place and len(members) - 1 in weighted and len(lines) > 1)):
+            elif NUMBER.fullmatch(token) and (not token.isdigit() or (place and len(members) - 1 in weighted)):
                 raise InputError(f"“{token}” is neither a gene nor a gene's one weight. Give each gene one number.")
             elif token == "-":
                 if place or len(tokens) > 2 or any(other[0] != "-" for other in lines):
                     raise InputError("A “-” stands alone. For a gene that is down, write it without a space: -ESR1.")
             else:
-                members.append((token.lstrip("+-"), -1 if token.startswith("-") else side))
+                members.append((token.strip("+-"), -1 if "-" in (token[0], token[-1]) else side))
                 follows_gene = True
     if 0 < len(weighted) < len(members):
         having, lacking = (members[min(group)][0][:40] for group in (weighted, set(range(len(members))) - weighted))
         raise InputError(f"{having} has a weight or direction, and {lacking} has none. Give every gene one, or none.")
     return members
+
+
+def _is_title(line: str, *, above_table: bool) -> bool:
+    """Prose with as many words as the next line has cells may be a table's headings."""
+    n_symbols, n_after_label = (
+        sum(bool(gene_table().approved(w)) for w in part.split()) for part in (line, line.partition(":")[2])
+    )
+    if re.search(r"[\t,;]", line) or n_symbols > 1 or n_after_label:
+        return False
+    return bool(heading_direction(line)) or is_gene_heading(line) or (words.is_prose(line) and not above_table)
 
 
 def _within_limit(text: str) -> str:
@@ -124,33 +156,35 @@ def _within_limit(text: str) -> str:
 
 def typed_members(text: str) -> list[Member]:
     text = re.sub("[\u2010-\u2015\u2212]", "-", re.sub("[\ufeff\u200b\0]", "", _within_limit(text)))
-    lines = [line for line in text.splitlines() if line.strip(" \t,;") and not line.startswith(("#", ">"))]
+    # A comment counts only if it heads the genes that are up or down.
+    lines = [
+        {1: "up", -1: "down"}.get(heading_direction(line[1:]), "") if line.startswith(("#", ">")) else line
+        for line in text.splitlines()
+    ]
+    lines, first, side = [line for line in lines if line.strip(" \t,;")], 0, 1
     try:
         rows = _cells(lines)
     except csv.Error:  # a line longer than any cell, so no table
         rows = []
-    first = 0
-    for place, head in enumerate(rows[:-1][:N_TITLE_LINES]):
-        words, below = [cell for cell in head if cell], rows[place + 1]
+    for place, (head, below) in enumerate(pairwise(rows[: N_TITLE_LINES + 1])):
+        filled, line = [cell for cell in head if cell], lines[place].strip(" \t,;")
+        if len(filled) == 2 and set(map(heading_direction, filled)) == {1, -1}:
+            return _from_sides(head, rows[place + 1 :])
+        if _is_title(line, above_table=len(below) == len(head)):
+            first, side = place + 1, heading_direction(line) or side
+            continue
         # HR is a gene, and also heads a column of numbers.
-        names_genes = any(
-            gene_table().approved(cell) and not NUMBER.fullmatch(under)
-            for cell, under in zip_longest(head, below, fillvalue="")
-        )
-        if names_genes or _direction("".join(words)):
+        if any(gene_table().approved(a) and not NUMBER.fullmatch(b) for a, b in zip_longest(head, below, fillvalue="")):
             break
-        sides = len(words) == 2 and {_direction(cell) for cell in words} == {1, -1}
-        if sides or any(_is_gene_heading(cell) or WEIGHT_HEADING.fullmatch(_squeezed(cell)) for cell in words):
-            if sides or (len(head) > 1 and len(below) > 1 and not _is_gene_heading("".join(words))):
-                return _from_table(head, rows[place + 1 :])
-            first = place + 1
-    return _from_list([tokens for line in lines[first:] if (tokens := _tokens(line))])
+        if any(is_gene_heading(cell) or words.WEIGHT_HEADING.fullmatch(squeezed(cell)) for cell in filled):
+            return _from_table(head, rows[place + 1 :], side)
+    return _from_list([tokens for line in lines[first:] if (tokens := _tokens(line))], side)
 
 
 def file_text(path: Path) -> str:
     """A file's genes as text that could have been pasted."""
     if path.suffix != ".gmt":
-        return _within_limit(spreadsheet_text(path) if path.suffix == ".xlsx" else read_text(path))
+        return _within_limit(spreadsheet_text(path, only_sheet=True) if path.suffix == ".xlsx" else read_text(path))
     if len(sets := read_gmt(path)) > 1:
         raise InputError(f"This GMT holds {len(sets):,} sets. Add it as a collection on the Data page.")
     return as_text([split_weight(cell, ",") for cell in sets[0][2] if cell])

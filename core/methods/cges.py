@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from core.methods.set_index import SetIndex
+from core.methods.set_index import SetIndex, standardise
 from core.stats.arrays import Floats, Ints, Labels, kernel
 from core.stats.cox import cox_scan, fit_cox
 from core.stats.log_rank import log_rank_many
@@ -35,7 +35,7 @@ SETS_PER_TASK = 64
 
 @dataclass(frozen=True)
 class Study:
-    """`z` is genes × patients. `risk` is each patient's relative hazard from the covariates, if there are any."""
+    """`z` is genes × patients, less what any covariates explain. `risk` is each patient's hazard from those."""
 
     z: Floats
     outcome: Outcome
@@ -46,6 +46,9 @@ class Study:
     def of(cls, z: Floats, outcome: Outcome, covariates: Floats | None = None) -> "Study":
         if covariates is None or not len(covariates):
             return cls(z, outcome, None, np.ones(len(outcome)))
+        # Genes that follow a covariate overfit more in the real run than in a shuffle, which parts the two.
+        basis = np.vstack([covariates, np.ones(len(outcome))])
+        z = standardise(z - z @ np.linalg.pinv(basis) @ basis)
         predictor = fit_cox(covariates, outcome).coef @ covariates
         return cls(z, outcome, covariates, np.exp(np.clip(predictor - np.median(predictor), -30, 30)))
 

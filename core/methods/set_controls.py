@@ -19,6 +19,7 @@ from core.stats.resampling import ResampledMean, resampled_t_test
 PROLIFERATION = ("HALLMARK_E2F_TARGETS", "HALLMARK_G2M_CHECKPOINT")
 N_RANDOM_SETS = 500
 MIN_SHARE_BEATEN = 0.95
+MAX_CORRELATION = 0.9
 SEED = 2011
 
 

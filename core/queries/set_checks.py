@@ -115,22 +115,30 @@ def replications(scored: Scored, cohorts: Sequence[Cohort]) -> Profile:
     """This cohort's unadjusted test, and then each other cohort's of the same cancer, with what it says."""
     if not (sisters := sister_cohorts(scored.cohort, cohorts)):
         raise AnalysisError(f"No other cohort of this cancer ({scored.cohort.manifest.cancer}) has expression data.")
-    rows: list[dict[Any, Any]] = [{**model_with(scored, ()).score[ESTIMATES], "cohort": scored.cohort.name}]
+    rows: list[dict[Any, Any]] = [
+        {**model_with(scored, ()).score[ESTIMATES], "cohort": scored.cohort.name, "genes": len(scored.index.members)}
+    ]
     waiting = []
     for other in sisters:
         try:
             require_independent(scored.cohort, other)
             second = replace(scored, cohort=other)
+            if 2 * len(genes := second.index.members) < len(scored.index.members):
+                raise AnalysisError(f"It measures only {second.coverage}.")
             values = _frozen(scored, second) if scored.method == "cges" else second.values
-            rows.append(cox_scan(values[None], second.patients.outcome).iloc[0][ESTIMATES].to_dict())
+            rows.append(
+                cox_scan(values[None], second.patients.outcome).iloc[0][ESTIMATES].to_dict() | {"genes": len(genes)}
+            )
         except AnalysisError as error:
             waiting += [error] * isinstance(error, PendingError)
             rows.append({"note": short_reason(error, other, scored.endpoint)})
         rows[-1]["cohort"] = other.name
-    table = pd.DataFrame(rows, columns=["cohort", *ESTIMATES]).assign(endpoint=scored.endpoint, adjusted_for="")
+    table = pd.DataFrame(rows, columns=["cohort", "genes", *ESTIMATES]).assign(
+        endpoint=scored.endpoint, adjusted_for=""
+    )
     table["replication"] = ["first", *replication(np.array(direction(scored)), table[1:])]
     if not table["p"][0] < 0.05:
-        table["replication"] = table["replication"].replace(["replicated", "contradicted"], "inconclusive")
+        table["replication"] = table["replication"].replace(["replicated", "contradicted", "inconclusive"], "")
     return Profile(with_cohort_facts(table.assign(prognostic=table["p"] < 0.05), cohorts), waiting)  # type: ignore[arg-type]
 
 

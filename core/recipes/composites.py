@@ -75,7 +75,7 @@ class Composite(SetRecipe):
 
 @dataclass(frozen=True)
 class CompositeScreen(Composite):
-    kind, version = "cges", 2
+    kind, version = "cges", 3
 
     @property
     def title(self) -> str:

@@ -48,6 +48,14 @@ def test_adjusting_for_the_cause_removes_the_claim(data):
     assert (table["q"] > 0.1).all()
 
 
+def test_a_covariate_that_the_genes_follow_leaves_p_honest(data):
+    z, factors, sets, outcome = data
+    random, sets = np.random.default_rng(3), sets.subset(np.arange(0, 32, 8))
+    studies = (cges.Study.of(z + factors[0], shuffled(outcome, random), factors[:1]) for _ in range(40))
+    p = pd.concat([cges.permutation_test(study, sets, n_shuffles=100)["p"] for study in studies])
+    assert (p < 0.05).mean() < 0.1
+
+
 def test_shuffled_outcomes_give_uniform_p_and_honest_ratios(data):
     z, _, sets, outcome = data
     random = np.random.default_rng(1)

@@ -58,6 +58,19 @@ def read_back(store, reply):
         ("My gene list\nTP53\nMKI67\nERBB2", PLAIN),
         ("Gene symbol\nTP53\nMKI67\nERBB2", PLAIN),
         ("Table S2\n\nGene,Description,P value\nTP53,a suppressor,0.1\nMKI67,MYC target,1e-5\nERBB2,,0.2", PLAIN),
+        ('"","x"\n"5","TP53"\n"12","MKI67"\n"25","ERBB2"', PLAIN),
+        ("TP53, 4288, ERBB2, 7157", PLAIN),
+        ("Table S1. Genes in our gene set\nGene set\nTP53\nMKI67\nERBB2", PLAIN),
+        ("No.\tGene\tNo.\tGene\n1\tTP53\t3\tERBB2\n2\tMKI67\t\t", PLAIN),
+        ("# up\nTP53\nMKI67\n# down\nERBB2", SIGNED),
+        ("Genes upregulated in tumours: TP53, MKI67\nUnderexpressed: ERBB2", SIGNED),
+        ("Up (n=2)\tDown (n=1)\nTP53\tERBB2\nMKI67", SIGNED),
+        ("TP53 ↑\nMKI67↑\nERBB2 ↓", SIGNED),
+        ("Gene\tp\nUpregulated\nTP53\t0.1\nMKI67\t0.1\nDownregulated\nERBB2\t0.1", SIGNED),
+        ("Up\nTP53 2\nMKI67 0.25\nDown\nERBB2 -1.5", WEIGHTED),
+        ("TP53 2\nMKI67 0.25\n-ERBB2 1.5", WEIGHTED),
+        ("gene,weight,direction\nTP53,2,up\nMKI67,0.25,up\nERBB2,1.5,down", WEIGHTED),
+        ("Gene\tCoef\tGene\tCoef\nTP53\t2\tERBB2\t-1.5\nMKI67\t0.25", WEIGHTED),
         ("+TP53 +MKI67 −ERBB2", SIGNED),
         ("Up: TP53, MKI67\nDown: ERBB2", SIGNED),
         ("UP: TP53 MKI67 DOWN: ERBB2", SIGNED),
@@ -121,6 +134,13 @@ def test_files_give_the_same_signature(client, lab_store):
     for name, content in files.items():
         text = client.post(f"/actions/signature-file?name={name}", data=content).json["text"]
         assert read_back(lab_store, submit(client, text)).weights.to_dict() == WEIGHTED
+    with pd.ExcelWriter(sheets := io.BytesIO()) as writer:
+        for name in ("Up", "Down"):
+            table.to_excel(writer, sheet_name=name)
+    assert (
+        "more than one sheet"
+        in client.post("/actions/signature-file?name=a.xlsx", data=sheets.getvalue()).json["problem"]
+    )
     assert "cannot be read" in client.post("/actions/signature-file?name=a.xlsx", data=b"PK").json["problem"]
 
 

@@ -19,6 +19,7 @@ from core.queries.sets import set_profile, set_table
 from core.recipes.module_lists import NormalModules, StageModules, SubgroupModules
 from core.recipes.ontology import ontology_terms
 from core.recipes.validation import Validation
+from precompute.ingest.importer import import_folder
 from tests.simulate import PLANTED_SET, hallmarks
 from tests.test_panels import draw, words_of
 
@@ -90,6 +91,13 @@ def test_shared_patients_are_seen_under_other_ids(sisters):
         Validation(first, "OS", "AGAIN", sets="H").get()
 
 
+def test_shared_patients_are_seen_without_expression(store, sisters, lab_folder, tmp_path):
+    (folder := tmp_path / "BARE").mkdir()
+    (folder / "clinical.tsv").write_text((lab_folder / "clinical.tsv").read_text().replace("TCGA-AA-", "S"))
+    bare = import_folder(store, folder)
+    assert [len(shared_patients(other, bare)) for other in sisters.cohorts()] == [120, 180, 0]
+
+
 def test_planted_modules_are_validated_in_another_cohort(sisters):
     result = Validation(sisters.cohort("FIRST"), "OS", "SECOND", sets="H").get()
     row, summary = result.table().set_index("set").loc[PLANTED_SET], result.table("summary").set_index("list")
@@ -131,6 +139,7 @@ def test_sets_are_matched_to_the_genes_in_their_names(lab_store):
         "ELF2_TARGET_GENES": ["ELF2"],
         "MIR150_3P": ["MIR150"],
         "REACTOME_APC_C_MEDIATED_DEGRADATION_OF_CELL_CYCLE_PROTEINS": None,
+        "TESAR_ALK_TARGETS_EPISC_3D_UP": None,
         "JI_RESPONSE_TO_FSH_DN": None,
     }
     assert {name: genes.get(name) for name in names} == names

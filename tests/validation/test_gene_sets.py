@@ -32,8 +32,13 @@ def test_stage_modules(real_store, name):
     recipe, random = StageModules(real_store.cohort(name)), np.random.default_rng(99)
     known = np.flatnonzero(recipe.stages >= 0)
     folded = recipe.folded().among(known)
-    tables = [find_stage_modules(folded, random.permutation(recipe.stages[known])) for _ in range(30 if name == "PAAD" else 15)]
-    print(f"{name}: the paper's criteria pass {np.mean([t['published_criteria'].sum() for t in tables]):.0f} sets a run")
+    tables = [
+        find_stage_modules(folded, random.permutation(recipe.stages[known]))
+        for _ in range(30 if name == "PAAD" else 15)
+    ]
+    print(
+        f"{name}: the paper's criteria pass {np.mean([t['published_criteria'].sum() for t in tables]):.0f} sets a run"
+    )
     assert_lists_rarely_fill(f"{name} stage modules", [table["associated"].any() for table in tables])
 
 
@@ -44,10 +49,15 @@ def test_subgroup_modules(paad):
     rows = recipe.cohort.covariates.index.get_indexer(patients.ids)
     for outcome, _ in shuffles(patients, 20):
         members = {group.key: group.members[rows] for group in standard_subgroups(recipe.cohort)}
-        groups = {key: (patients.columns[own], outcome[own]) for key, own in members.items() if is_testable(outcome[own])}
+        groups = {
+            key: (patients.columns[own], outcome[own]) for key, own in members.items() if is_testable(outcome[own])
+        }
         tables.append(find_in_subgroups(folded, groups))
     alone = sum((table["q_in_subgroup"] <= pcm.MAX_Q).any() for table in tables)
-    print(f"PAAD: the paper's criteria pass {np.mean(list(map(len, tables))):.0f} a run; a q for each subgroup, {alone} runs")
+    print(
+        f"PAAD: the paper's criteria pass {np.mean(list(map(len, tables))):.0f} a run; a q for each subgroup, "
+        f"{alone} runs"
+    )
     assert_lists_rarely_fill("PAAD subgroup modules", [table["prognostic"].any() for table in tables])
 
 
