@@ -121,15 +121,9 @@ def test_precompute_then_results(lab_store, run):
     first = run(lab_store, "precompute", "THIRD", "--splits", "5")
     assert "Skipped: MPS does not work on a small panel" in first.err
     assert "Done: 0 computed" in run(lab_store, "precompute", "THIRD").err
-    assert run(lab_store, "results", "THIRD").table["table"].tolist()[:7] == [
-        "genes",
-        "genes_adjusted",
-        "cges",
-        "models",
-        "model_splits",
-        "predictions",
-        "actionable",
-    ]
+    listed = set(run(lab_store, "results", "THIRD").table["table"])
+    assert {"genes", "genes_adjusted", "cges", "models", "model_splits", "predictions", "actionable"} <= listed
+    assert not {"mps", "pcm", "stage_modules"} & listed
     models = run(lab_store, "results", "THIRD", "models").table
     assert starts_with(models, "features method splits c_index")
     assert (

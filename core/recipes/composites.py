@@ -24,10 +24,11 @@ MIN_SIGNATURE_GENES = 5
 
 
 def genes_needed(sets: SetIndex, names: pd.Index, usable: Genes) -> Ints:
-    """How many a fixed signature needs measured: five, or all of a smaller set, less the names that are no gene."""
+    """How many a fixed signature needs measured: five, or all genes of a smaller set, and most of its names."""
     known = gene_table().genes
     is_gene = (usable.names.get_indexer(names) >= 0) | np.array([name in known for name in names], dtype=bool)
-    return np.clip(sets.renumbered(np.where(is_gene, 0, -1)).sizes, 1, MIN_SIGNATURE_GENES)
+    n_genes = sets.renumbered(np.where(is_gene, 0, -1)).sizes
+    return np.clip(np.maximum(n_genes, sets.sizes // 2 + 1), 1, MIN_SIGNATURE_GENES)
 
 
 def study_of(usable: Genes, genes: Ints, patients: Patients, terms: Floats | None = None) -> cges.Study:
@@ -140,7 +141,7 @@ class CompositeScreen(Composite):
 class Signatures(Composite):
     """The mean of a set's z-scores times their weights, never refitted, and tested like a gene."""
 
-    kind, version, quick = "signature", 2, True
+    kind, version, quick = "signature", 3, True
 
     @property
     def title(self) -> str:

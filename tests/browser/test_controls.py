@@ -131,11 +131,11 @@ def test_every_gene_figure_exports_and_fits_a_tablet(page, site):
     page.set_viewport_size({"width": 768, "height": 1024})
     visit(page, f"{site}/gene/TP53")
     expect(page.locator(".working")).to_have_count(0)
-    for panel in ("forest", "curves", "normal", "mutations"):
+    for panel in ("forest", "curves", "normal", "mutations", "modules"):
         figure_in(page, panel)
         assert export(page, panel, "PDF").startswith(b"%PDF")
     assert page.evaluate("document.documentElement.scrollWidth") <= 768
     assert (
         page.evaluate("[...document.querySelectorAll('.js-plotly-plot')].map(g => g._context.showSendToCloud)")
-        == [False] * 4
+        == [False] * 5
     )
