@@ -20,9 +20,13 @@ FITTING = (
 )
 EXTERNAL = "Intervals and p of Harrell's C use the larger of its jackknife and permutation standard errors."
 INTERVALS = "Intervals and p are from the corrected resampled t-test (Nadeau and Bengio 2003)."
+GAINS = (
+    "A gain over clinical variables is scored on the test patients who have them all, as in the others a layer could "
+    "merely stand in for an unknown value."
+)
 TESTING = (
     f"Harrell's C is the mean over splits. {INTERVALS} p has Holm's correction over the cohort's models. Gains are "
-    "over a clinical model refitted on the same patients: LASSO-Cox, or for a forest the better of the two."
+    f"over a clinical model refitted on the same patients: LASSO-Cox, or for a forest the better of the two. {GAINS}"
 )
 
 
@@ -60,7 +64,8 @@ def adds(summary: pd.DataFrame) -> pd.Series:
 
 
 def _gain(row: pd.Series) -> str:
-    return f"{row['gain']:+z.3f}, 95% CI {row['gain_ci_low']:+z.3f} to {row['gain_ci_high']:+z.3f}"
+    among = f", in the {row['gain_n']:,} patients with every clinical value" * bool(row["gain_n"] < row["n"])
+    return f"{row['gain']:+z.3f}, 95% CI {row['gain_ci_low']:+z.3f} to {row['gain_ci_high']:+z.3f}{among}"
 
 
 def _what_adds(summary: pd.DataFrame, cohort: str) -> list[Content]:

@@ -12,7 +12,7 @@ from components.curves_view import cohort_facts, curves_exhibit, facts_list
 from components.exhibit import Exhibit
 from components.forest_figure import ForestRow, forest_figure, ratio_axis
 from components.model_figures import C_TITLE, interval, linear_axis
-from components.model_words import INTERVALS, adds, layer_words, predicts
+from components.model_words import GAINS, INTERVALS, adds, layer_words, predicts
 from components.tables import Column, Row, paged_table
 from components.text import Content, link, term
 from core.atlas.layers import endpoint_title
@@ -30,7 +30,7 @@ NAMES = {MODULES: "modules", BEST_MODULE: "best single PCM", "clinical": "clinic
 TESTS = (
     f"Harrell's C is the mean over folds. {INTERVALS} They are corrected over models by Holm's method. Hazard ratios "
     "compare equal groups at the two ends of the pooled held-out risks, as a geometric mean over repeats, with the "
-    "interval widened by √2 on the log scale."
+    f"interval widened by √2 on the log scale. {GAINS}"
 )
 
 
@@ -132,6 +132,10 @@ class Study:
             remarks.append(f"A fold's training patients gave {middle} PCMs at the median ({low} to {high}).")
             if counts["median"][MODULES] > MANY_MODULES:
                 remarks.append("Among so many, a few other features are seldom tried, so adding modules can do harm.")
+        fewer = summary[(summary["gain_n"] < summary["n"]).fillna(False)].drop_duplicates(["n", "gain_n"])
+        if len(fewer):
+            shares = [f"{row['gain_n']:,} of {row['n']:,}" for row in fewer.to_dict("records")]
+            remarks.append(f"Gains over clinical variables are in those who have them all: {numbers.listed(shares)}.")
         if results.empty_groups:
             remarks.append(f"No feature qualifies for: {'; '.join(map(_words, results.empty_groups))}.")
         return Body(

@@ -11,7 +11,7 @@ from flask import Flask, Response, abort, request, send_file
 
 from components import forms, numbers
 from components.model_figures import gain_interval, interval
-from components.model_words import METHOD_TITLES, features_title
+from components.model_words import GAINS, METHOD_TITLES, features_title
 from components.tables import Column, Row, paged_table
 from components.text import Content
 from core.atlas.entries import remove_entry
@@ -85,7 +85,7 @@ def leaderboard(view: View) -> Body:
     ]
     honour = (
         "Every outcome is in the download, so a score is only as honest as its entry. Intervals are not corrected "
-        "for the number of entries."
+        f"for the number of entries. {GAINS}"
     )
     return Body(
         lead=[

@@ -11,7 +11,7 @@ from components import controls, numbers
 from components.exhibit import Exhibit
 from components.heatmap_figure import SEQUENTIAL, Shades, matrix_figure
 from components.model_figures import gain_interval, interval
-from components.model_words import INTERVALS, adds, features_title, layer_words
+from components.model_words import GAINS, INTERVALS, adds, features_title, layer_words
 from components.share_figure import share_figure
 from components.tables import Column, count_column, p_column, table
 from components.text import Content
@@ -76,6 +76,7 @@ def _summary_table(summary: pd.DataFrame) -> Content:
         Column("Mean AUC (95% CI)", lambda row: interval(row["auc"], row["ci_low"], row["ci_high"]), numeric=True),
         p_column("Corrected p", "p_holm"),
         Column("Gain over clinical", gain_interval, numeric=True),
+        Column("Its n", lambda row: "" if pd.isna(row["gain_n"]) else numbers.count(row["gain_n"]), numeric=True),
         p_column("Its corrected p", "gain_p_holm"),
     ]
     return table(summary, columns)
@@ -98,7 +99,7 @@ def _grid(survey: Survey, statistic: str, caption: str) -> Body:
         row_height=22,
     )
     methods = f"{METHODS.format(span=_span(first.years))} {caption}. {CLASSIFIERS}"
-    tested = f"The table averages all classifiers and settings. {INTERVALS}"
+    tested = f"The table averages all classifiers and settings. {INTERVALS} {GAINS}"
     return Body(
         exhibit=Exhibit(figure, ". ".join(heading), methods, [first.cohort]),
         below=[

@@ -41,7 +41,8 @@ def _grouped(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def _forest_row(row: Row, of_gain: bool, strong: bool, repeated: bool) -> ForestRow:
-    named = (features_title(row["features"]), numbers.count(row["n"]), numbers.count(row["events"]))
+    counts = ("gain_n", "gain_events") if of_gain else ("n", "events")
+    named = (features_title(row["features"]), *(numbers.count(row[field]) for field in counts))
     gain_p = numbers.probability(row["gain_p_holm"])
     if of_gain:
         marks, right = (row["gain"], row["gain_ci_low"], row["gain_ci_high"]), (gain_interval(row), gain_p)

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from core.methods.covariates import CLINICAL, MIN_KNOWN_SHARE, design, is_categorical, merge_sparse_levels
+from core.stats.arrays import Bools, Floats
+from core.stats.outcome import MIN_EVENTS, Outcome
 
 
 def _terms(column: pd.Series) -> pd.DataFrame:
@@ -24,6 +26,15 @@ def _joined(parts: Sequence[pd.DataFrame], patients: pd.Index) -> pd.DataFrame:
 def clinical_terms(covariates: pd.DataFrame, names: Sequence[str] = CLINICAL) -> pd.DataFrame:
     """Patients × terms, NaN where unknown."""
     return _joined([_terms(covariates[name]) for name in design(covariates, names).names], covariates.index)
+
+
+def gain_patients(terms: Floats, outcome: Outcome) -> Bools:
+    """Who a gain over these clinical terms (patients × terms) is scored on: those with them all, given ten events.
+
+    In the others, a layer can gain by merely standing in for the unknown value.
+    """
+    complete = ~np.isnan(terms).any(axis=1)
+    return complete & (np.count_nonzero(outcome.event & complete) >= MIN_EVENTS)
 
 
 def _carried(source: pd.Series, target: pd.Series) -> pd.DataFrame | None:

@@ -9,6 +9,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
+from core.methods.clinical_terms import gain_patients
 from core.methods.comparison import DAYS_PER_YEAR
 from core.methods.set_index import standardise
 from core.stats.accuracy import Yardstick
@@ -22,13 +23,19 @@ SIZES = (10, 20, 30, 40, 50)
 N_FOLDS = 10
 MIN_EACH = 15
 SEED = 2014
-COLUMNS = ["model", "filter", "size", "classifier", "fold", "auc"]
+COLUMNS = ["model", "filter", "size", "classifier", "fold", "auc", "auc_complete"]
 
 
 def answers(outcome: Outcome, years: float) -> tuple[Bools, Bools]:
     """Who had the event by the milestone, and who was followed past it."""
     ended = outcome.time <= years * DAYS_PER_YEAR
     return ended & outcome.event, ~ended
+
+
+def complete_answers(clinical: Floats, outcome: Outcome, years: float) -> Bools:
+    """The `gain_patients` among those with an answer."""
+    failed, passed = answers(outcome, years)
+    return gain_patients(clinical, Outcome(outcome.time, failed)) & (failed | passed)
 
 
 def balanced_years(outcome: Outcome) -> float:
@@ -63,17 +70,19 @@ def survey(
 ) -> pd.DataFrame:
     """The AUC of each classifier in each fold, on the `clinical`, the `molecular` and the `combined` features.
 
-    Both tables are patients × features, and either may have none.
+    Both tables are patients × features, and either may have none. `auc_complete` is on the `complete_answers`.
     """
     from core.methods.classifiers import risk_scores  # scikit-learn is slow to import
 
     failed, passed = answers(outcome, years)
     answered = failed | passed
     yardstick = Yardstick.of(outcome, np.array([years * DAYS_PER_YEAR]))[answered]
+    complete = complete_answers(clinical, outcome, years)[answered]
     clinical, molecular, failed = clinical[answered], molecular[answered], failed[answered]
     folds, rows = stratified_folds(failed, N_FOLDS, np.random.default_rng(SEED)), []
     for fold in range(N_FOLDS):
         training, tables = folds != fold, {}
+        held_out, whole = yardstick[~training], complete[~training]
         if clinical.shape[1]:
             tables["clinical", "", 0] = clinical
         if molecular.shape[1]:
@@ -87,7 +96,8 @@ def survey(
             if (key := table.tobytes()) not in scored:
                 z = standardise(table.T, training).T
                 scored[key] = risk_scores(z[training], failed[training], z[~training])
-            rows += [(*setting, name, fold, yardstick[~training].auc(risk)[0]) for name, risk in scored[key].items()]
+            for name, risk in scored[key].items():
+                rows.append((*setting, name, fold, held_out.auc(risk)[0], held_out[whole].auc(risk[whole])[0]))
             progress((fold + done / len(tables)) / N_FOLDS)
     return pd.DataFrame(rows, columns=COLUMNS)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from core.methods.clinical_terms import gain_patients
 from core.methods.comparison import horizon_days
 from core.methods.learners import (
     N_FOLDS,
@@ -127,6 +128,7 @@ def _one_split(study: Study, test: Bools, split: int, yardstick: Yardstick) -> t
     trained, held_out, times = Trained(study, ~test, split), yardstick[test], yardstick.times
     without_features = cox_forecast(np.zeros(len(test)), study.outcome, ~test, test, times)
     brier_null = held_out.integrated_brier(without_features.survival)
+    complete = gain_patients(study.clinical, study.outcome)[test]
     scores: list[Columns] = []
     forecasts: list[Columns] = []
     chosen: list[Columns] = []
@@ -135,6 +137,7 @@ def _one_split(study: Study, test: Bools, split: int, yardstick: Yardstick) -> t
         named: Columns = {"model": model, "method": method}
         measures = {
             "c_index": concordance(forecast.risk, held_out.outcome),
+            "c_index_complete": concordance(forecast.risk[complete], held_out.outcome[complete]),
             "n_features": len(features),
             "uno_c": held_out.uno_c(forecast.risk),
             "brier": held_out.integrated_brier(forecast.survival),
@@ -163,8 +166,9 @@ def evaluate(
 ) -> dict[str, pd.DataFrame]:
     """Test every model and method on the splits from the `first` on.
 
-    `splits` has the measures of each. `risks` sums each patient's risk and last survival over the `n` splits that
-    held them out, and `chosen` each feature's weight and direction over the `n` that used it.
+    `splits` has the measures of each; `c_index_complete` is on the `gain_patients`. `risks` sums each patient's risk
+    and last survival over the `n` splits that held them out, and `chosen` each feature's weight and direction over
+    the `n` that used it.
     """
     yardstick = Yardstick.of(study.outcome, times)
     runs = on_all_cores(lambda n: _one_split(study, splits[n], n, yardstick), range(first, len(splits)), progress)

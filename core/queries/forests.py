@@ -10,10 +10,12 @@ import pandas as pd
 from core.atlas.cohort import Cohort
 from core.errors import AnalysisError
 from core.methods import forest_comparison
+from core.methods.clinical_terms import gain_patients
+from core.methods.covariates import CLINICAL, design
 from core.methods.forest_comparison import N_FOLDS, N_REPEATS
 from core.queries.curves import CurveOptions, Curves, held_out_curves
 from core.queries.fetching import stored
-from core.recipes.forests import Forests, ModuleForests, SubtypeForests, repeats
+from core.recipes.forests import Contest, Forests, ModuleForests, SubtypeForests, repeats
 from core.stats.arrays import Floats
 from core.stats.multiplicity import holm
 from core.stats.resampling import ResampledMean, resampled_t_test
@@ -21,7 +23,7 @@ from core.stats.resampling import ResampledMean, resampled_t_test
 COLUMNS = [
     *("subject", "rival", "features", "endpoint", "repeats", "n", "events", "c_index", "ci_low", "ci_high", "p"),
     *("p_holm", "gain", "gain_ci_low", "gain_ci_high", "gain_p", "gain_p_holm", "hr", "hr_ci_low", "hr_ci_high"),
-    *("group_size", "published_p"),
+    *("group_size", "published_p", "rival_c_index", "gain_n"),
 ]
 
 
@@ -70,16 +72,27 @@ class ForestResults:
             ratios.append(forest_comparison.group_ratio(rows["percentile"].to_numpy(), outcome))
         return np.concatenate(c_indices), pd.DataFrame(ratios)
 
+    def _gain_patients(self, contest: Contest) -> pd.Index:
+        if "clinical" not in contest.rival.split("+"):
+            return contest.patients
+        everyone = self.recipes[0].cohort.patients(self.recipes[0].endpoint)
+        rows = everyone.ids.isin(contest.patients)
+        terms = design(everyone.covariates, CLINICAL).terms.T[rows]
+        return everyone.ids[rows][gain_patients(terms, everyone.outcome[rows])]
+
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row a model. Gains and `published_p` are over the rival, on the same patients and folds."""
+        """A row a model. Gains and `published_p` are over the rival, on the same folds and `gain_n` patients."""
         first, rows = self.recipes[0], []
         everyone = first.cohort.patients(first.endpoint)
         models = dict(list(self.risks.groupby(["subject", "rival", "features"])))
         for contest in first.contests:
             if {contest.subject, *contest.rival.split("+")} & set(self.empty_groups):
                 continue
-            measured = {name: self._measured(models[contest.subject, contest.rival, name]) for name in contest.models}
+            risks = {name: models[contest.subject, contest.rival, name] for name in contest.models}
+            measured = paired = {name: self._measured(own) for name, own in risks.items()}
+            if 0 < len(scored := self._gain_patients(contest)) < len(contest.patients):
+                paired = {name: self._measured(own[own["patient"].isin(scored)]) for name, own in risks.items()}
             n, events = len(contest.patients), everyone.outcome[everyone.ids.isin(contest.patients)].n_events
             for name, (c_indices, ratios) in measured.items():
                 c_index = _tested(c_indices, 0.5)
@@ -87,22 +100,25 @@ class ForestResults:
                 row |= {"c_index": c_index.mean, "p": c_index.p, "group_size": forest_comparison.group_size(n)}
                 row |= {"ci_low": np.clip(c_index.ci_low, 0, 1), "ci_high": np.clip(c_index.ci_high, 0, 1)}
                 row |= {str(column): np.exp(np.log(values).mean()) for column, values in ratios.items()}
-                if contest.rival and name != contest.rival:
-                    rival_c, rival_ratios = measured[contest.rival]
-                    gain = _tested(c_indices - rival_c, 0)
+                if contest.rival and name != contest.rival and len(scored):
+                    (own_c, own_ratios), (rival_c, rival_ratios) = paired[name], paired[contest.rival]
+                    gain = _tested(own_c - rival_c, 0)
                     row |= {
+                        "rival_c_index": _tested(rival_c, 0.5).mean,
+                        "gain_n": len(scored),
                         "gain": gain.mean,
                         "gain_ci_low": gain.ci_low,
                         "gain_ci_high": gain.ci_high,
                         "gain_p": gain.p,
                     }
                     row["published_p"] = forest_comparison.published_p(
-                        ratios["hr"].to_numpy(), rival_ratios["hr"].to_numpy()
+                        own_ratios["hr"].to_numpy(), rival_ratios["hr"].to_numpy()
                     )
                 rows.append(row)
         if not rows:
             raise AnalysisError(f"{first.title}: none was found in any fold, so there is nothing to grow a forest on.")
         table = pd.DataFrame(rows, columns=COLUMNS).assign(endpoint=first.endpoint, repeats=len(self.recipes))
+        table["gain_n"] = table["gain_n"].astype("Int64")
         table["gain_p_holm"] = holm(table["gain_p"].to_numpy(dtype=float))
         # The same model on the same patients stands in several comparisons, and is one test.
         distinct = table.groupby(["features", "n", "p"], dropna=False).ngroup().to_numpy()

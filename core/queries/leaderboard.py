@@ -31,8 +31,9 @@ from core.stats.parallel import chunks
 FEATURES_PER_WRITE = 2000
 COLUMNS = [
     *("name", "method", "c_index", "ci_low", "ci_high", "gain", "gain_ci_low", "gain_ci_high", "gain_p", "splits"),
-    *("submitted", "entry", "note"),
+    *("submitted", "entry", "note", "gain_n"),
 ]
+C_COLUMNS = ["c_index", "c_index_complete"]
 README = """Predict {endpoint} in {cohort}
 
 patients.tsv      A row a patient: follow-up in days, whether it ended in an event, and the clinical variables.
@@ -146,16 +147,18 @@ class Board:
             return self.table(None)
 
     def table(self, models: Models | None) -> pd.DataFrame:
-        """The entries and our finished models, the best first. Gains are over our clinical LASSO on these patients."""
+        """The entries and our finished models, the best first. Gains are over our clinical LASSO, as ours are."""
         of = self.population
         ours = models.layers[of.layer].splits if models and of.layer in models.layers else {}
-        finished = {name: rows["c_index"].to_numpy() for name, rows in ours.items() if len(rows) == self.n_splits}
+        finished = {name: rows[C_COLUMNS].to_numpy().T for name, rows in ours.items() if len(rows) == self.n_splits}
         baseline = finished.get(ModelName(of.layer, CLINICAL, LASSO))
 
-        def measures(c_index: Floats | None) -> dict[str, Any]:
-            if c_index is None:
+        def measures(scored: Floats | None) -> dict[str, Any]:
+            if scored is None:
                 return {"note": "Not scored: the patients or splits have changed since."}
-            gain = {} if baseline is None or c_index is baseline else mean_gain(c_index, baseline)
+            (c_index, complete), gain = scored, dict[str, Any]()
+            if baseline is not None and scored is not baseline:
+                gain = {**mean_gain(complete, baseline[1]), "gain_n": of.complete.sum()}
             return {**mean_c_index(c_index), **gain, "splits": np.count_nonzero(~np.isnan(c_index))}
 
         rows = [{"name": name.features, "method": name.method, **measures(c)} for name, c in finished.items()]
@@ -163,7 +166,7 @@ class Board:
             if (entry.endpoint, entry.layer) == (of.endpoint, of.layer):
                 about = {"name": entry.name, "method": "submitted", "submitted": entry.submitted, "entry": entry.key}
                 rows.append(about | measures(scores(self, entry)))
-        table = pd.DataFrame(rows, columns=COLUMNS).astype({"splits": "Int64", "c_index": float})
+        table = pd.DataFrame(rows, columns=COLUMNS).astype({"splits": "Int64", "gain_n": "Int64", "c_index": float})
         return table.assign(note=table["note"].astype(object).where(table["note"].notna(), "")).sort_values(
             "c_index", ascending=False, kind="stable", ignore_index=True
         )
@@ -171,21 +174,25 @@ class Board:
 
 @lru_cache(maxsize=1024)
 def scores(board: Board, entry: Entry) -> Floats | None:
-    """The C-index of each split; None if the entry was made for other patients or splits."""
+    """`C_COLUMNS` × splits; None if the entry was made for other patients or splits."""
     patients, rows = board.population.patients, entry.predictions()
     rows = rows[rows["split"] < board.n_splits]
     risks = rows.pivot(index="split", columns="patient", values="risk")
     risks = risks.reindex(index=range(board.n_splits), columns=patients.ids).to_numpy()
     if len(rows) != board.splits.sum() or (np.isnan(risks) == board.splits).any():
         return None
-    pairs = zip(risks, board.splits, strict=True)
-    return np.array([concordance(risk[test], patients.outcome[test]) for risk, test in pairs])
+    return np.array(
+        [
+            [concordance(risk[test], patients.outcome[test]) for risk, test in zip(risks, tests, strict=True)]
+            for tests in (board.splits, board.splits & board.population.complete)
+        ]
+    )
 
 
 def score_words(board: Board, entry: Entry) -> str:
-    if (c_index := scores(board, entry)) is None:
+    if (scored := scores(board, entry)) is None:
         raise AnalysisError("The cohort changed while the entry was being added.")
-    return f"{entry.name} is on the board, with a C-index of {mean_c_index(c_index)['c_index']:.3f}."
+    return f"{entry.name} is on the board, with a C-index of {mean_c_index(scored[0])['c_index']:.3f}."
 
 
 def entry_name(path: Path) -> str:

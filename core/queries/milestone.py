@@ -19,7 +19,7 @@ from core.stats.resampling import resampled_t_test
 SETTING = ["layer", "model", "filter", "size", "classifier"]
 SUMMARY_COLUMNS = [
     *("features", "endpoint", "years", "events", "passed", "censored", "auc", "ci_low", "ci_high", "p", "p_holm"),
-    *("clinical_auc", "gain", "gain_ci_low", "gain_ci_high", "gain_p", "gain_p_holm", "best_auc"),
+    *("clinical_auc", "gain", "gain_ci_low", "gain_ci_high", "gain_p", "gain_p_holm", "best_auc", "gain_n"),
 ]
 TEST_SHARE = 1 / milestone.N_FOLDS
 
@@ -54,7 +54,8 @@ class Survey:
         """A row a group of features. Its AUC is the mean of all settings, so that none was picked for doing well."""
         rows, best = [], self.settings().groupby("features")["auc"].max()
         for recipe in self.done:
-            by_fold = recipe.result.table().groupby(["fold", "model"], sort=False)["auc"].mean().unstack(sort=False)
+            folds = recipe.result.table().groupby(["fold", "model"], sort=False)
+            by_fold, complete = (folds[column].mean().unstack(sort=False) for column in ("auc", "auc_complete"))
             for model, values in by_fold.items():
                 if not (features := _features(recipe.layer, str(model))):
                     continue
@@ -63,11 +64,12 @@ class Survey:
                 row |= dict(zip(("events", "passed", "censored"), recipe.counts, strict=True))
                 row |= {"auc": auc.mean, "ci_low": np.clip(auc.ci_low, 0, 1), "ci_high": np.clip(auc.ci_high, 0, 1)}
                 if model == "combined":
-                    gain = resampled_t_test((values - by_fold["clinical"]).to_numpy(), null=0, test_share=TEST_SHARE)
-                    row |= {"clinical_auc": by_fold["clinical"].mean(), "gain": gain.mean, "gain_p": gain.p}
-                    row |= {"gain_ci_low": gain.ci_low, "gain_ci_high": gain.ci_high}
+                    gains = complete["combined"] - complete["clinical"]
+                    gain = resampled_t_test(gains.to_numpy(), null=0, test_share=TEST_SHARE)
+                    row |= {"clinical_auc": complete["clinical"].mean(), "gain": gain.mean, "gain_p": gain.p}
+                    row |= {"gain_ci_low": gain.ci_low, "gain_ci_high": gain.ci_high, "gain_n": recipe.gain_n}
                 rows.append(row | {"best_auc": best[features]})
-        table = pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
+        table = pd.DataFrame(rows, columns=SUMMARY_COLUMNS).astype({"gain_n": "Int64"})
         # Until every layer is in, a correction over only the finished ones would be too mild.
         for column in ("p", "gain_p") if self.done == self.possible else ():
             table[f"{column}_holm"] = holm(table[column].to_numpy(dtype=float))

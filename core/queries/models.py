@@ -28,6 +28,7 @@ COLUMNS = [
     *("features", "method", "splits", "c_index", "endpoint", "n", "events", "ci_low", "ci_high", "p", "p_holm"),
     *("clinical_c_index", "gain", "gain_ci_low", "gain_ci_high", "gain_p", "gain_p_holm", "selected", "clinical"),
     *("gain_wilcoxon_p", "somers_d", "gain_somers_d", "uno_c", "auc", "brier", "brier_null", "horizon_days"),
+    *("gain_n", "gain_events"),
 ]
 
 
@@ -106,10 +107,10 @@ class LayerModels:
         rows = rows[(rows["model"] == name.model) & (rows["method"] == name.method)]
         return rows.drop(columns=["model", "method"]).groupby(by).sum()
 
-    def baseline(self, name: ModelName) -> pd.DataFrame:
+    def baseline(self, name: ModelName) -> pd.Series:
         """A forest must beat the better of the two clinical models, as a poor one would be easy to add to."""
         rivals = [self.splits[ModelName(name.layer, CLINICAL, method)] for method in (LASSO, name.method)]
-        return max(rivals, key=lambda rows: rows["c_index"].mean())
+        return max((rows["c_index_complete"] for rows in rivals), key=lambda c_index: c_index.mean())
 
     def _summary(self, name: ModelName) -> dict[str, Any]:
         rows, outcome = self.splits[name], self.population.patients.outcome
@@ -128,7 +129,9 @@ class LayerModels:
             "horizon_days": self.population.times[-1],
         }
         if name.model == COMBINED:
-            own, baseline = rows["c_index"].to_numpy(), self.baseline(name)["c_index"]
+            own, baseline = rows["c_index_complete"].to_numpy(), self.baseline(name)
+            scored = outcome[self.population.complete]
+            summary |= {"gain_n": len(scored), "gain_events": scored.n_events}
             summary |= {"clinical_c_index": baseline.mean(), **mean_gain(own, baseline)}
             summary |= _as_published(own - baseline.to_numpy())
         return summary
@@ -162,13 +165,14 @@ class Models:
 
     def by_split(self) -> pd.DataFrame:
         table = pd.concat([self.splits(name).assign(features=name.features) for name in self.names])
-        measures = ["c_index", "n_features", "uno_c", "auc", "brier", "brier_null"]
+        measures = ["c_index", "n_features", "uno_c", "auc", "brier", "brier_null", "c_index_complete"]
         return table.assign(auc=table[AUC_COLUMNS[-1]])[["features", "method", "split", *measures]]
 
     def summary(self) -> pd.DataFrame:
         """A row for each of `names`."""
         rows = [self.layers[name.layer].summaries[name] for name in self.names]
         table = pd.DataFrame(rows, columns=COLUMNS).assign(endpoint=self.endpoint)
+        table = table.astype({"gain_n": "Int64", "gain_events": "Int64"})
         for column in ("p", "gain_p") if self.complete else ():
             table[f"{column}_holm"] = holm(table[column].to_numpy(dtype=float))
         return table

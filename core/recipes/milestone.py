@@ -18,7 +18,7 @@ from core.stats.parallel import Progress
 class Milestone(Recipe):
     """`table` has a row for each model, filter, size, classifier and fold."""
 
-    kind, version, named_stage = "milestone", 1, "milestone"
+    kind, version, named_stage = "milestone", 2, "milestone"
 
     layer: str | None
     endpoint: str
@@ -38,6 +38,11 @@ class Milestone(Recipe):
         """Patients with the event by the milestone, followed past it, and censored before it."""
         failed, passed = milestone.answers(self.population.patients.outcome, self.years)
         return int(failed.sum()), int(passed.sum()), int((~failed & ~passed).sum())
+
+    @property
+    def gain_n(self) -> int:
+        clinical, outcome = self.population.clinical().to_numpy(dtype=float), self.population.patients.outcome
+        return int(milestone.complete_answers(clinical, outcome, self.years).sum())
 
     def inputs(self) -> object:
         return self.population.digests

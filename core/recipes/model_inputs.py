@@ -10,7 +10,7 @@ from core.atlas.cohort import Cohort, Patients
 from core.atlas.layers import LAYERS
 from core.errors import AnalysisError
 from core.methods import models
-from core.methods.clinical_terms import clinical_terms
+from core.methods.clinical_terms import clinical_terms, gain_patients
 from core.methods.covariates import CLINICAL, design
 from core.stats.arrays import Bools, Floats
 from core.stats.outcome import MIN_GROUP, Outcome
@@ -48,6 +48,11 @@ class Population:
     @cached_property
     def covariates(self) -> tuple[str, ...]:
         return design(self.patients.covariates, CLINICAL).names
+
+    @cached_property
+    def complete(self) -> Bools:
+        """The patients that a gain over the clinical variables is scored on."""
+        return gain_patients(design(self.patients.covariates, CLINICAL).terms.T, self.patients.outcome)
 
     @cached_property
     def times(self) -> Floats:

@@ -39,7 +39,7 @@ class ModelRecipe(Recipe):
 class Predictions(ModelRecipe):
     """The tables of `models.evaluate`, for the splits from the `first` up to `splits`."""
 
-    kind, version = "models", 3
+    kind, version = "models", 4
 
     first: int = 0
 
