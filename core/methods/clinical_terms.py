@@ -9,6 +9,9 @@ from core.methods.covariates import CLINICAL, MIN_KNOWN_SHARE, design, is_catego
 from core.stats.arrays import Bools, Floats
 from core.stats.outcome import MIN_EVENTS, Outcome
 
+# Levels that can stand in for each other. Grade has two vocabularies, and neither translates into the other.
+SCALES = (("I", "II", "III", "IV"), ("G1", "G2", "G3", "G4"), ("Low", "Intermediate", "High"))
+
 
 def _terms(column: pd.Series) -> pd.DataFrame:
     name = str(column.name)
@@ -42,9 +45,10 @@ def _carried(source: pd.Series, target: pd.Series) -> pd.DataFrame | None:
         return None
     if not is_categorical(source):
         return target.astype(float).to_frame()
-    by_level = _terms(source).groupby(source.astype(object)).first().reindex(target.cat.categories)
-    if source.cat.ordered and target.cat.ordered:  # a stage that the source lacks counts as the nearest it has
-        by_level = by_level.ffill().bfill()
+    by_level = _terms(source).groupby(source.astype(object)).first()
+    for scale in SCALES:
+        if by_level.index.isin(scale).sum() > 1:  # a level that the source lacks counts as the next below, or above
+            by_level = by_level.combine_first(by_level.reindex(scale).ffill().bfill())
     return by_level.reindex(target.astype(object)).set_axis(target.index)
 
 

@@ -11,6 +11,7 @@ from core.atlas.layers import LAYERS, endpoint_title
 from core.atlas.overlap import shared_patients
 from core.errors import AnalysisError
 from core.methods.clinical_terms import carried_terms, clinical_terms
+from core.methods.covariates import MIN_KNOWN_SHARE
 from core.methods.models import CLINICAL, COMBINED, LASSO, MOLECULAR, Trained
 from core.queries.models import ModelName
 from core.recipes.carrying import CALLED_LAYERS, on_scale_of, shared_features
@@ -100,8 +101,10 @@ def _clinical(of: Population, test: Cohort, ids: pd.Index, notes: list[str]) -> 
             f"{test.name} does not record the clinical variables of {of.cohort.name} ({', '.join(of.covariates)}) "
             "for half of its patients, on the same scale. Use a layer alone."
         )
-    if lacking := [name for name in of.covariates if name not in shared]:
-        notes.append(f"{test.name} lacks {', '.join(lacking)}, so the clinical part has only {', '.join(shared)}.")
+    if dropped := [name for name in of.covariates if name not in shared]:
+        known = test.covariates.loc[ids].reindex(columns=dropped).notna().mean() >= MIN_KNOWN_SHARE
+        reasons = [f"records {name} on another scale" if known[name] else f"lacks {name}" for name in dropped]
+        notes.append(f"{test.name} {' and '.join(reasons)}, so the clinical part has only {', '.join(shared)}.")
     if n_unknown := int(terms.isna().any(axis=1).sum()):
         notes.append(f"Patients with an unknown clinical value, which takes the training mean: {n_unknown:,}.")
     return pd.concat([clinical_terms(of.patients.covariates, shared), terms], ignore_index=True)

@@ -107,3 +107,16 @@ def test_clinical_terms_keep_their_meaning_in_another_cohort():
     shared, terms = carried_terms(source, staged(["II", "III", "IV"]).assign(sex=pd.Categorical(["M"] * 3), age=np.nan))
     assert shared == ["sex", "stage"]
     assert terms.to_numpy().tolist() == [[1, 1, 0], [1, 1, 1], [1, 1, 1]]
+
+
+def test_grade_is_carried_only_within_one_vocabulary():
+    def graded(*levels):
+        order = ["G1", "Low", "G2", "Intermediate", "G3", "G4", "High"]
+        return pd.DataFrame({"grade": pd.Categorical(levels * 5, order, ordered=True)})
+
+    worded, numbered = graded("Low", "High"), graded("G2", "G3")
+    assert carried_terms(worded, numbered)[0] == carried_terms(numbered, worded)[0] == []
+    mixed = graded("G1", "G4", "High")
+    assert_allclose(carried_terms(numbered, mixed)[1]["grade ≥ G3"][:3], [0, 1, np.nan])
+    only_g4 = graded("G4").apply(lambda column: column.cat.remove_unused_categories())
+    assert carried_terms(numbered, only_g4)[1]["grade ≥ G3"].tolist() == [1] * 5

@@ -177,3 +177,13 @@ def test_a_model_that_cannot_be_built_gets_words(model_store, choice, words):
         own_model(
             model_store, model_store.cohort("HOME"), None, **{"genes": [], "sets": [], "covariates": [], **choice}
         )
+
+
+def test_a_grade_on_another_scale_is_dropped_openly(store, tmp_path, run):
+    for name, grades in (("WORDS", ["Low", "High"]), ("NUMBERS", ["G1", "G3"])):
+        folder = write_cohort(tmp_path / name, n_genes=8, n_patients=80, site=name[:2])
+        rewrite(folder, "clinical.tsv", lambda table, grades=grades: table.assign(grade=np.resize(grades, len(table))))
+        import_folder(store, folder)
+    printed = run(store, "predict", "--train", "WORDS", "--test", "NUMBERS", "--model", "clinical", "--coefficients")
+    assert "NUMBERS records grade on another scale, so the clinical part has only age, sex, stage." in printed.err
+    assert not printed.table["feature"].str.startswith("grade").any()
