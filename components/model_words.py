@@ -18,6 +18,7 @@ FITTING = (
     f"forests had {N_TREES} trees and leaves of at least {MIN_LEAF} patients. Combined models added the features that "
     "best explain the residuals of the clinical Cox model, which had a light, fixed penalty."
 )
+CORE_HEADING = "Core set: the patients who have every layer"
 EXTERNAL = "Intervals and p of Harrell's C use the larger of its jackknife and permutation standard errors."
 INTERVALS = "Intervals and p are from the corrected resampled t-test (Nadeau and Bengio 2003)."
 GAINS = (
@@ -30,8 +31,8 @@ TESTING = (
 )
 
 
-def benchmark_methods(n_splits: int) -> str:
-    return (
+def benchmark_methods(n_splits: int, *, core: bool) -> str:
+    return "Only the core set was used: the patients who have every layer. " * core + (
         f"Models were fitted on 80% of patients and tested on the other 20%, over {n_splits} splits (after Yuan et "
         f"al., Nat Biotechnol 2014;32:644). {FITTING}"
     )
@@ -94,12 +95,12 @@ def verdict(summary: pd.DataFrame, cohort: str) -> list[Content]:
         row, guessing = clinical.iloc[0], ", not clearly better than guessing" * (not predicts(clinical).iloc[0])
         variables = numbers.listed(row["clinical"].split(","))
         words += [
-            f"The clinical Cox model ({variables}) has a ",
+            f"The clinical Cox model ({variables}){f' in {cohort}' * (not words)} has a ",
             term("C-index"),
             f" of {row['c_index']:.2f}{guessing}. ",
         ]
     else:
-        words.append(f"{cohort} has no clinical model to compare with. ")
+        words.append(f"There is no clinical model to compare with in {cohort}. ")
     if len(alone := summary[summary["features"].isin(LAYERS)]):
         better = [layer_words(features) for features in alone["features"][predicts(alone)].unique()]
         words.append(

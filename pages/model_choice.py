@@ -1,6 +1,7 @@
 """What the panels of survival models share: whose models they show, and the controls that choose among them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from components import controls
 from components.text import Content, link
@@ -9,6 +10,7 @@ from core.atlas.layers import LAYERS
 from core.errors import AnalysisError
 from core.queries.fetching import queued
 from core.queries.models import Models, cohort_models
+from pages.panel import Body
 from pages.view import View
 
 WHOSE = ("cohort", "endpoint")
@@ -25,8 +27,21 @@ def chosen_cohort(view: View) -> Cohort:
     return max(view.store.require_cohorts(), key=richness)
 
 
+def is_core(view: View) -> bool:
+    return view.choice("core", ["no", "yes"]) == "yes"
+
+
+def labelled(body: Body, core: bool) -> Body:
+    """The exported numbers of the core set say that they are."""
+    return replace(body, numbers=body.numbers.assign(core_set=True)) if core and body.numbers is not None else body
+
+
 def chosen_models(view: View) -> Models:
-    return cohort_models(chosen_cohort(view), view.endpoint, queued, core=bool(view.get("core")))
+    return cohort_models(chosen_cohort(view), view.endpoint, queued, core=is_core(view))
+
+
+def whose_words(view: View, models: Models) -> str:
+    return "the core set of " * models.core + chosen_cohort(view).name
 
 
 def chosen_layer(view: View, param: str) -> str:

@@ -17,7 +17,7 @@ from components.text import Content
 from core.errors import AnalysisError
 from core.methods.models import CLINICAL, COMBINED, LASSO
 from core.queries.models import ModelName, Models, held_out_calibration, risk_curves
-from pages.model_choice import chosen_cohort, chosen_models, feature_link, tab_control
+from pages.model_choice import chosen_cohort, chosen_models, feature_link, labelled, tab_control, whose_words
 from pages.panel import Body
 from pages.view import View, unit_control
 
@@ -27,7 +27,7 @@ N_BARS = 25
 
 
 def _methods(models: Models, name: ModelName) -> str:
-    return benchmark_methods(len(models.splits(name)))
+    return benchmark_methods(len(models.splits(name)), core=models.core)
 
 
 def _groups(view: View, models: Models, name: ModelName) -> Body:
@@ -40,7 +40,7 @@ def _groups(view: View, models: Models, name: ModelName) -> Body:
     return Body(
         exhibit=curves_exhibit(
             found,
-            f"Risk groups ({model_title(name)})",
+            f"Risk groups ({model_title(name)}){' of the core set' * models.core}",
             view.unit,
             measured=_methods(models, name),
             own_test=f"Held-out C-index {row['c_index']:.2f}; {corrected}",
@@ -59,7 +59,10 @@ def _calibration(view: View, models: Models, name: ModelName) -> Body:
     horizon = horizon_words(row["horizon_days"])
     own, null = (numbers.number(row[field], 3) for field in ("brier", "brier_null"))
     brier = f"Integrated Brier score {own}; without a model {null}"
-    heading = [f"Calibration at {horizon} in {cohort.name} ({model_title(name)}; {models.endpoint})", brier]
+    heading = [
+        f"Calibration at {horizon} in {whose_words(view, models)} ({model_title(name)}; {models.endpoint})",
+        brier,
+    ]
     methods = (
         f"{_methods(models, name)} Patients were grouped by their mean out-of-fold survival at {horizon}, which is set "
         "against the Kaplan-Meier estimate. The Brier score is weighted for censoring, and averaged up to that time."
@@ -86,7 +89,10 @@ def _auc(view: View, models: Models, name: ModelName) -> Body:
         Line(model_title(of), colour, points.assign(x=points["days"] / DAYS_PER_UNIT[view.unit], y=points["auc"]))
         for (of, points), colour in zip(curves.items(), (theme.NEUTRAL, theme.INK), strict=False)
     ]
-    heading = [f"Time-dependent AUC in {cohort.name} ({models.endpoint})", "On held-out patients, with 95% intervals"]
+    heading = [
+        f"Time-dependent AUC in {whose_words(view, models)} ({models.endpoint})",
+        "On held-out patients, with 95% intervals",
+    ]
     figure = lines_figure(lines, heading, f"Time ({view.unit})", "AUC", rangemode="tozero")
     methods = (
         f"{_methods(models, name)} The cumulative/dynamic AUC is weighted for censoring (Uno et al. 2007). {INTERVALS}"
@@ -115,7 +121,7 @@ def _features(view: View, models: Models, name: ModelName) -> Body:
     sides = (("Higher is worse", "worse", theme.WORSE), ("Higher is better", "better", theme.BETTER))
     series = [Series(title, (top[side] * n_splits).round(), colour) for title, side, colour in sides]
     heading = [
-        f"Features chosen by {by} in {cohort.name}",
+        f"Features chosen by {by} in {whose_words(view, models)}",
         f"{model_title(name)}; {models.endpoint}; {n_splits} splits",
     ]
     figure = bar_figure(top["feature"].tolist(), series, n_splits, heading, "Splits that chose it")
@@ -170,7 +176,8 @@ def detail(view: View) -> Body:
             return Body(waiting=models.waiting)
         raise AnalysisError(f"{chosen_cohort(view).name} has no model “{model_title(name)}”. Choose another.")
     try:
-        return replace(BODIES[view.choice("detail", list(VIEWS))](view, models, name), waiting=models.waiting)
+        body = BODIES[view.choice("detail", list(VIEWS))](view, models, name)
+        return replace(labelled(body, models.core), waiting=models.waiting)
     except AnalysisError:
         if models.waiting:  # more splits may change that
             return Body(waiting=models.waiting)

@@ -6,6 +6,7 @@ from dash import html
 from components.exhibit import Exhibit
 from components.heatmap_figure import SEQUENTIAL, Shades, matrix_figure
 from components.model_words import (
+    CORE_HEADING,
     TESTING,
     adds,
     benchmark_methods,
@@ -15,7 +16,7 @@ from components.text import Content
 from core.atlas.layers import LAYERS
 from core.methods.models import CLINICAL, LASSO
 from core.queries.models import across_cohorts
-from pages.model_choice import chosen_models, tab_control
+from pages.model_choice import chosen_models, is_core, labelled, tab_control
 from pages.model_performance import benchmark
 from pages.panel import Body
 from pages.view import View
@@ -25,7 +26,8 @@ C_SHADES = Shades("C-index", (0.55, 0.6, 0.65, 0.7, 0.75), SEQUENTIAL, "no model
 
 
 def _all_cancers(view: View) -> Body:
-    summaries = across_cohorts(view.cohorts, view.endpoint)
+    core = is_core(view)
+    summaries = across_cohorts(view.cohorts, view.endpoint, core=core)
     lasso = summaries[summaries["method"] == LASSO].set_index(["cohort", "features"])
     adding = set(summaries[adds(summaries)].set_index(["cohort", "features"]).index)
     endpoints = summaries.groupby("cohort", sort=False)["endpoint"].first()
@@ -35,6 +37,7 @@ def _all_cancers(view: View) -> Body:
     heading = [
         "Predictive power by cancer and layer",
         "LASSO-Cox on each kind of data alone. +: it clearly adds to the clinical variables.",
+        *[CORE_HEADING] * core,
     ]
     figure = matrix_figure(
         values.to_numpy(dtype=float),
@@ -52,7 +55,8 @@ def _all_cancers(view: View) -> Body:
     shown = [cohort for cohort in view.cohorts if cohort.name in endpoints.index]
     absent = [cohort.name for cohort in view.cohorts if cohort not in shown]
     note = f"Not finished, without this endpoint, or with too few events: {', '.join(absent)}." * bool(absent)
-    methods = f"{benchmark_methods(summaries['splits'].max())} {TESTING}"
+    note += " A cohort's core set is computed when you choose that cohort." * bool(absent and core)
+    methods = f"{benchmark_methods(summaries['splits'].max(), core=core)} {TESTING}"
     return Body(
         exhibit=Exhibit(figure, heading[0], methods, shown),
         below=html.P(note, className="small-print"),
@@ -66,4 +70,5 @@ def performance_controls(view: View) -> list[Content]:
 
 def performance(view: View) -> Body:
     shown = view.choice("show", list(VIEWS))
-    return _all_cancers(view) if shown == "cancers" else benchmark(view, chosen_models(view), shown)
+    body = _all_cancers(view) if shown == "cancers" else benchmark(view, chosen_models(view), shown)
+    return labelled(body, is_core(view))

@@ -10,6 +10,7 @@ from components.exhibit import Exhibit
 from components.forest_figure import ForestRow, forest_figure
 from components.model_figures import C_TITLE, METHOD_COLOURS, gain_interval, interval, linear_axis, spread_figure
 from components.model_words import (
+    CORE_HEADING,
     METHOD_TITLES,
     TESTING,
     adds,
@@ -24,14 +25,14 @@ from components.text import Content
 from core.atlas.layers import endpoint_title
 from core.errors import AnalysisError
 from core.queries.models import ModelName, Models
-from pages.model_choice import chosen_cohort
+from pages.model_choice import chosen_cohort, whose_words
 from pages.panel import Body
 from pages.view import View
 
 
 def answer_words(view: View, models: Models) -> Content:
     if models.complete:
-        return html.P(verdict(models.summary(), chosen_cohort(view).name), className="answer")
+        return html.P(verdict(models.summary(), whose_words(view, models)), className="answer")
     return html.P("These are the splits that have finished. The verdict waits for all.", className="small-print")
 
 
@@ -85,7 +86,7 @@ def benchmark(view: View, models: Models, shown: str = "c_index") -> Body:
     least, most = summary["splits"].min(), summary["splits"].max()
     splits = f"{most} splits" if models.complete or least == most else f"{least} to {most} splits"
     heading = [f"Predicting {endpoint_title(models.endpoint)} in {cohort.name}"]
-    heading += ["Core set: the patients who have every layer"] * bool(view.get("core"))
+    heading += [CORE_HEADING] * models.core
     heading += ["Unfinished: more splits are being computed"] * (not models.complete)
     rows, of_gain = _grouped(summary), shown == "gain"
     if shown == "splits":
@@ -112,7 +113,7 @@ def benchmark(view: View, models: Models, shown: str = "c_index") -> Body:
         )
         exported = summary
     return Body(
-        exhibit=Exhibit(figure, heading[0], f"{benchmark_methods(most)} {TESTING}", [cohort]),
+        exhibit=Exhibit(figure, heading[0], f"{benchmark_methods(most, core=models.core)} {TESTING}", [cohort]),
         below=[_measures(_grouped(summary)), *(html.P(reason, className="small-print") for reason in models.skipped)],
         numbers=exported,
         waiting=models.waiting,

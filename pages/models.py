@@ -53,7 +53,7 @@ def cohort_controls(view: View) -> list[Content]:
     return [
         controls.select("Cohort", "cohort", names, cohort.name, resets=list(dict.fromkeys(its_own))),
         endpoint_control(view, [cohort]),
-        controls.select("Patients", "core", PATIENTS, view.get("core")),
+        controls.select("Patients", "core", PATIENTS, "yes" if view.get("core") == "yes" else None),
     ]
 
 

@@ -153,6 +153,7 @@ class Models:
     waiting: list[PendingError]
     skipped: list[str]
     complete: bool
+    core: bool
 
     @property
     def names(self) -> list[ModelName]:
@@ -221,18 +222,18 @@ def cohort_models(cohort: Cohort, endpoint: str | None, fetch: Fetch, *, core: b
         raise (unfinished or errors)[0]
     layers = {of.layer: _layer_models(of, tuple(results)) for of, results in batches.items()}
     skipped = list(dict.fromkeys(str(error) for error in errors if error not in gather.waiting))
-    return Models(endpoint, layers, gather.waiting, skipped, not unfinished)
+    return Models(endpoint, layers, gather.waiting, skipped, not unfinished, core)
 
 
-def across_cohorts(cohorts: Sequence[Cohort], endpoint: str | None) -> pd.DataFrame:
+def across_cohorts(cohorts: Sequence[Cohort], endpoint: str | None, *, core: bool = False) -> pd.DataFrame:
     """The summaries that are stored and complete. Nothing is queued."""
     tables = {}
     for cohort in cohorts:
         with suppress(AnalysisError):
-            if (models := cohort_models(cohort, endpoint, stored)).complete:
+            if (models := cohort_models(cohort, endpoint, stored, core=core)).complete:
                 tables[cohort.name] = models.summary()
     if not tables:
-        raise AnalysisError("No cohort's models are finished yet for this endpoint.")
+        raise AnalysisError(f"No cohort's {'core-set ' * core}models are finished yet for this endpoint.")
     return pd.concat(tables, names=["cohort"]).reset_index(0).reset_index(drop=True)
 
 

@@ -10,6 +10,8 @@ from core.atlas.jobs import job_queue
 from core.atlas.store import Store
 from core.errors import AnalysisError
 from core.queries.experiments import experiment, transfer_among
+from core.queries.fetching import computed
+from core.queries.models import cohort_models
 from core.recipes.predictions import ForestSelection, LearningCurves, choose_splits
 from core.recipes.recipe import Recipe
 from pages.on_request import cancel_recipes, offer, start_recipes
@@ -89,3 +91,17 @@ def test_work_on_request_waits_for_its_button_and_stays_cancelled(own_store):
     start_recipes(own_store, form)
     run_job(own_store, queue, queue.claim("slow"))
     assert offer(View(own_store, "", {}), [recipe], "") is None
+
+
+@pytest.mark.parametrize(("panel", "query"), [("answer", "show="), *FIGURES[:8]])
+def test_the_core_set_is_named_wherever_it_is_shown(model_store, panel, query):
+    cohort_models(model_store.cohort("HOME"), None, computed, core=True)
+    params = {"cohort": "HOME", **dict(pair.split("=") for pair in query.split("&"))}
+    for core in ("yes", "no"):
+        body = draw(model_store, f"models-{panel}", "", core=core, **params)
+        found = ["core set" in words_of(body)]
+        if body.exhibit:
+            found += ["core set" in json.dumps(body.exhibit.figure).lower(), "core_set" in body.numbers]
+        assert set(found) == {core == "yes"}
+        if params.get("show") == "cancers":
+            assert body.numbers.query("cohort == 'HOME'")["n"].max() == (220 if core == "yes" else 240)
