@@ -4,6 +4,7 @@ import re
 from typing import Any
 from urllib.parse import urlencode
 
+import pandas as pd
 from dash import html
 
 from components import controls, numbers
@@ -11,7 +12,7 @@ from components.curves_view import COX_METHODS, facts_list
 from components.exhibit import Exhibit
 from components.model_figures import calibration_figure, gain_interval, interval
 from components.model_words import EXTERNAL, FITTING, INTERVALS, horizon_words, model_title
-from components.tables import Column, paged_table
+from components.tables import Column, Row, paged_table
 from components.terms_forest import terms_forest
 from components.text import Content, notice, term
 from core.atlas.cohort import Cohort
@@ -78,18 +79,23 @@ def _coefficients(view: View, train: Cohort, test: Cohort | None, name: ModelNam
     )
 
 
+def _risk_words(row: Row) -> str:
+    return "No prediction" if pd.isna(row["risk"]) else f"{row['risk']:+z.2f}"
+
+
 def _predictions(view: View, train: Cohort, test: Cohort, name: ModelName) -> Body:
     applied = apply_model(train, test, name, view.endpoint)
     of, rows, tested = applied.trained_on, applied.predictions, applied.validation
     columns = [
         Column("Patient", lambda row: row["patient"], "patient"),
-        Column("Risk (log relative hazard)", lambda row: f"{row['risk']:+z.2f}", "risk", True),
+        Column("Risk (log relative hazard)", _risk_words, "risk", True),
         Column(
             f"Without an event at {horizon_words(of.times[-1])}",
             lambda row: numbers.percent(row["survival"]),
             "survival",
             True,
         ),
+        Column("Features known", lambda row: f"{row['features_known']:.0%}", "features_known", True),
     ]
     listed = paged_table(rows, columns, view.paging("used", "-risk"))
     if not tested:

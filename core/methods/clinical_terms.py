@@ -1,5 +1,6 @@
 """Clinical covariates as named model terms, which can be carried to another cohort."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,10 @@ def _terms(column: pd.Series) -> pd.DataFrame:
         levels = merge_sparse_levels(column).cat.categories[1:]
         titles = [f"{name} ≥ {level.split(' + ')[0]}" if column.cat.ordered else f"{name}: {level}" for level in levels]
     return pd.DataFrame(design(column.to_frame(), [name]).terms.T, column.index, titles)
+
+
+def term_variable(term: str) -> str:
+    return re.split(" ≥ |: ", term)[0]
 
 
 def _joined(parts: Sequence[pd.DataFrame], patients: pd.Index) -> pd.DataFrame:

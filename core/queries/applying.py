@@ -10,13 +10,14 @@ from core.atlas.cohort import Cohort
 from core.atlas.layers import LAYERS, endpoint_title
 from core.atlas.overlap import shared_patients
 from core.errors import AnalysisError
-from core.methods.clinical_terms import carried_terms, clinical_terms
+from core.methods.clinical_terms import carried_terms, clinical_terms, term_variable
 from core.methods.covariates import MIN_KNOWN_SHARE
 from core.methods.models import CLINICAL, COMBINED, LASSO, MOLECULAR, Trained
 from core.queries.models import ModelName
-from core.recipes.carrying import CALLED_LAYERS, on_scale_of, shared_features
+from core.recipes.carrying import CALLED_LAYERS, MIN_SHARED_SHARE, on_scale_of, share_known, shared_features
 from core.recipes.model_inputs import Population, named_study, population
 from core.stats.accuracy import Yardstick, calibration
+from core.stats.arrays import Floats
 from core.stats.concordance import Concordance, concordance_interval
 from core.stats.outcome import MIN_EVENTS, Outcome
 
@@ -128,6 +129,18 @@ def _molecular(of: Population, test: Cohort, layer: str, notes: list[str]) -> pd
     return pd.DataFrame(np.vstack([source, on_scale_of(source, test, layer)]), columns=source.columns, copy=False)
 
 
+def _features_known(trained: Trained, name: ModelName, names: pd.Index) -> Floats:
+    """Each test patient's share of the features in use. A clinical variable counts once, whatever its levels."""
+    study, features = trained.study, trained.weights(name.model, name.method)[0]
+    n_clinical = study.clinical.shape[1]
+    variables = {term_variable(names[term]): term for term in features[features < n_clinical]}
+    used = (
+        study.clinical[:, list(variables.values())],
+        study.molecular[:, features[features >= n_clinical] - n_clinical],
+    )
+    return share_known(np.hstack(used)[~trained.training])
+
+
 def _validation(of: Population, test: Cohort, predictions: pd.DataFrame, notes: list[str]) -> Validation | None:
     if of.endpoint not in test.manifest.endpoints:
         notes.append(f"{test.name} does not record {endpoint_title(of.endpoint)}, so the predictions are not tested.")
@@ -137,7 +150,9 @@ def _validation(of: Population, test: Cohort, predictions: pd.DataFrame, notes: 
         notes.append(f"{seen.sum():,} patients are in {of.cohort.name} too, and are left out of the test.")
         if seen.all():
             return None
-    outcome, rows = patients.outcome[~seen], predictions.set_index("patient").loc[patients.ids[~seen]]
+    rows = predictions.set_index("patient").loc[patients.ids]
+    tested = ~seen & rows["risk"].notna().to_numpy()
+    outcome, rows = patients.outcome[tested], rows[tested]
     if outcome.n_events < MIN_EVENTS:
         notes.append(f"Too few events ({outcome.n_events}) to test the predictions; {MIN_EVENTS} are needed.")
         return None
@@ -176,4 +191,8 @@ def apply_model(train: Cohort, test: Cohort, name: ModelName, endpoint: str | No
     predictions = pd.DataFrame(
         {"patient": ids, "risk": forecast.risk, "survival": forecast.survival[:, -1], "horizon_days": of.times[-1]}
     )
+    predictions["features_known"] = _features_known(trained, name, names)
+    if (sparse := predictions["features_known"] < MIN_SHARED_SHARE).any():
+        predictions.loc[sparse, ["risk", "survival"]] = np.nan
+        notes.append(f"Patients with under a quarter of the model's features, who get no prediction: {sparse.sum():,}.")
     return Applied(name, of, coefficients, predictions, _validation(of, test, predictions, notes), notes)

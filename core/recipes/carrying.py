@@ -10,7 +10,7 @@ from core.atlas.layers import LAYERS
 from core.errors import AnalysisError
 from core.methods.covariates import MIN_KNOWN_SHARE
 from core.methods.set_index import standardise
-from core.stats.arrays import Bools
+from core.stats.arrays import Bools, Floats
 
 MIN_SHARED_SHARE = 0.25
 MIN_SCALED_PATIENTS = 10
@@ -47,7 +47,7 @@ def shared_features(features: pd.Index, target: Cohort, layer: str) -> Bools:
 
 
 def on_scale_of(source: pd.DataFrame, target: Cohort, layer: str) -> pd.DataFrame:
-    """The target's tumours × the source's features. Each is given the mean and SD that it has in the source."""
+    """The target's tumours × the source's features, NaN where unknown. Each gets the source's mean and SD."""
     measured = target.layer(layer)
     if measured.kind.grouped:
         return target.mutated(list(source.columns)).T
@@ -55,4 +55,9 @@ def on_scale_of(source: pd.DataFrame, target: Cohort, layer: str) -> pd.DataFram
     if layer in CALLED_LAYERS:
         return pd.DataFrame(values.T, measured.patients, source.columns)
     scaled = standardise(values).T * source.std().to_numpy() + source.mean().to_numpy()
-    return pd.DataFrame(scaled, measured.patients, source.columns)
+    return pd.DataFrame(np.where(np.isnan(values.T), np.nan, scaled), measured.patients, source.columns)
+
+
+def share_known(values: Floats) -> Floats:
+    """Of patients × a model's features. Below `MIN_SHARED_SHARE`, a prediction is little but the training mean."""
+    return np.mean(~np.isnan(values), axis=1) if values.shape[1] else np.ones(len(values))

@@ -12,10 +12,10 @@ from core.errors import AnalysisError
 from core.methods.experiments import subsample
 from core.methods.learners import fit_lasso, imputed
 from core.methods.models import TEST_SHARE, on_all_cores
-from core.recipes.carrying import on_scale_of, shared_features
+from core.recipes.carrying import MIN_SHARED_SHARE, on_scale_of, share_known, shared_features
 from core.recipes.model_inputs import Population, population
 from core.recipes.recipe import Recipe
-from core.stats.arrays import Bools
+from core.stats.arrays import Bools, Floats
 from core.stats.concordance import concordance, concordance_interval
 from core.stats.multiplicity import benjamini_hochberg
 from core.stats.outcome import MIN_EVENTS
@@ -43,10 +43,13 @@ class _Source:
         names = self.values.columns[shared][lasso.selected]
         return pd.Series(lasso.coefficients[lasso.coefficients != 0] / spread, names)
 
+    def _centred(self, features: pd.Index, target: Population) -> Floats:
+        source = self.values[features]
+        values: Floats = on_scale_of(source, target.cohort, self.layer).to_numpy()[target.patients.columns]
+        return values - source.mean().to_numpy()
+
     def _risk(self, coefficients: pd.Series, target: Population) -> Any:
-        source = self.values[coefficients.index]
-        values = on_scale_of(source, target.cohort, self.layer).to_numpy()[target.patients.columns]
-        return np.nan_to_num(values - source.mean().to_numpy()) @ coefficients.to_numpy()
+        return np.nan_to_num(self._centred(coefficients.index, target)) @ coefficients.to_numpy()
 
     def _tested(self, target: Population) -> dict[str, Any]:
         if len(overlap := shared_patients(self.of.cohort, target.cohort)):
@@ -61,14 +64,20 @@ class _Source:
         row: dict[str, Any] = {"shared": shared.sum(), "selected": len(coefficients)}
         if coefficients.empty:
             return row | {"note": "The model selects no feature."}
-        found = concordance_interval(self._risk(coefficients, target), outcome)
+        known = share_known(self._centred(coefficients.index, target)) >= MIN_SHARED_SHARE
+        if not known.all():
+            note = f"Left out, with under a quarter of the model's features: {np.count_nonzero(~known):,} patients."
+            row |= {"n_test": known.sum(), "events_test": outcome[known].n_events, "note": note}
+            if outcome[known].n_events < MIN_EVENTS:
+                return row
+        found = concordance_interval(self._risk(coefficients, target)[known], outcome[known])
         row |= {"c_index": found.c_index, "ci_low": found.ci_low, "ci_high": found.ci_high, "p": found.p}
         if (fraction := (1 - TEST_SHARE) * len(outcome) / len(everyone)) < 1:
             draws = [subsample(everyone, self.outcome.event, fraction, seed) for seed in range(N_DRAWS)]
             row["n_matched"] = draws[0].sum()
             if self.outcome[draws[0]].n_events >= MIN_EVENTS:
                 risks = [self._risk(self._fit(shared, draw, seed), target) for seed, draw in enumerate(draws)]
-                row["c_index_matched"] = np.mean([concordance(r, outcome) for r in risks])
+                row["c_index_matched"] = np.mean([concordance(r[known], outcome[known]) for r in risks])
         return row
 
     def row(self, target: Population) -> dict[str, Any]:
@@ -88,7 +97,7 @@ class Transfer(Recipe):
     The `matched` columns train on as many patients as the test cohort's own models do, where that is fewer.
     """
 
-    kind, version = "transfer", 2
+    kind, version = "transfer", 3
 
     layer: str
     endpoint: str

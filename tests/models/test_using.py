@@ -187,3 +187,24 @@ def test_a_grade_on_another_scale_is_dropped_openly(store, tmp_path, run):
     printed = run(store, "predict", "--train", "WORDS", "--test", "NUMBERS", "--model", "clinical", "--coefficients")
     assert "NUMBERS records grade on another scale, so the clinical part has only age, sex, stage." in printed.err
     assert not printed.table["feature"].str.startswith("grade").any()
+
+
+def test_patients_who_lack_the_features_get_no_prediction_and_no_part_in_the_test(own_store, tmp_path, run):
+    def blanked(table):
+        table[list(table.filter(like="-01A"))[:20]] = table.filter(like="-01A").iloc[:, :20].where(table["gene"] == "")
+        table.loc[table.index[-1], list(table.filter(like="-01A"))[:20]] = 5.0
+        return table
+
+    folder = write_cohort(tmp_path / "HOLES", seed=1, n_genes=60, n_patients=150, site="BB")
+    rewrite(folder, "expression.tsv", blanked)
+    import_folder(own_store, folder)
+    printed = run(own_store, "predict", "--train", "HOME", "--test", "HOLES", "--model", "expression")
+    rows = printed.table.join(files_of(folder), on="patient")
+    lacking, whole = rows[rows["MKI67"].isna()], rows[rows["MKI67"].notna()]
+    assert lacking[["risk", "survival"]].isna().all(axis=None) and (lacking["features_known"] < 0.25).all()
+    assert (whole["features_known"] == 1).all()
+    assert "who get no prediction: 20." in printed.err and "in 130 patients" in printed.err
+    (recipe := transfer_among(own_store.cohorts(), "expression", "OS")).get()
+    pair = transfer_table(recipe).set_index("test").loc["HOLES"]
+    assert pair["n_test"] == 130
+    assert pair["c_index"] == pytest.approx(concordance_index(whole["OS.time"], -whole["risk"], whole["OS"]))
