@@ -323,16 +323,26 @@ def predict(
     ] = None,
     endpoint: Endpoint = None,
     coefficients: Annotated[bool, typer.Option("--coefficients", help="Print the model instead.")] = False,
+    calibration: Annotated[
+        bool, typer.Option("--calibration", help="Print predicted against observed survival instead.")
+    ] = False,
 ) -> None:
     """Print each test patient's risk and predicted survival, from a model of all the training patients."""
     from core.queries.applying import apply_model, default_model
     from core.queries.models import ModelName
 
+    if coefficients and calibration:
+        raise AnalysisError("Choose one of --coefficients and --calibration.")
     source, target = _store().cohort(train), _store().cohort(test)
     name = ModelName.parse(model) if model else default_model(source, target, endpoint)
     applied = apply_model(source, target, name, endpoint)
     typer.echo("\n".join(applied.report), err=True)
-    _print(applied.coefficients if coefficients else applied.predictions)
+    if not calibration:
+        _print(applied.coefficients if coefficients else applied.predictions)
+    elif applied.validation:
+        _print(applied.validation.calibration)
+    else:
+        raise AnalysisError(f"The predictions cannot be tested in {target.name}, so there is no calibration.")
 
 
 @commands.command()

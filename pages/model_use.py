@@ -29,7 +29,7 @@ from pages.model_choice import WHOSE, chosen_cohort, feature_link, tab_control
 from pages.panel import Body, Panel
 from pages.view import View
 
-OUTPUTS = {"predictions": "Predictions", "coefficients": "Coefficients"}
+OUTPUTS = {"calibration": "External test", "predictions": "Predictions", "coefficients": "Coefficients"}
 NO_COVARIATES = "none"
 
 
@@ -97,16 +97,15 @@ def _predictions(view: View, train: Cohort, test: Cohort, name: ModelName) -> Bo
         ),
         Column("Features known", lambda row: f"{row['features_known']:.0%}", "features_known", True),
     ]
-    listed = paged_table(rows, columns, view.paging("used", "-risk"))
-    if not tested:
-        return Body(lead=_notes(applied), below=listed, numbers=rows)
+    if not tested or view.get("output") == "predictions":
+        return Body(lead=_notes(applied), below=paged_table(rows, columns, view.paging("used", "-risk")), numbers=rows)
     heading = [f"The model of {train.name} in {test.name} ({model_title(name)}; {of.endpoint})", tested.words]
     methods = (
         f"A model of {endpoint_title(of.endpoint)} ({model_title(name)}) was fitted on all {len(of.patients.ids):,} "
         f"patients of {train.name}, and applied to {test.name}. {FITTING} {' '.join(applied.notes)} {EXTERNAL} "
         "Predicted survival is set against the Kaplan-Meier estimate."
     )
-    found = tested.concordance
+    found, groups = tested.concordance, tested.calibration
     holds = "predicts" if found.ci_low > 0.5 else "is not clearly better than guessing"
     holds = "ranks patients the wrong way round" if found.ci_high < 0.5 else holds
     facts = [(term("Uno's C"), numbers.number(tested.uno_c))]
@@ -114,14 +113,10 @@ def _predictions(view: View, train: Cohort, test: Cohort, name: ModelName) -> Bo
     return Body(
         lead=html.P(f"The model of {train.name} {holds} in {test.name}. {tested.words}", className="answer"),
         exhibit=Exhibit(
-            calibration_figure(tested.calibration, of.times[-1], heading), heading[0], methods, [train, test]
+            calibration_figure(groups, groups["horizon_days"].iloc[0], heading), heading[0], methods, [train, test]
         ),
         aside=facts_list(*facts, then=[]),
-        below=html.Details(
-            [html.Summary("Each patient's prediction"), *listed],
-            open=bool(view.get("used_page") or view.get("used_sort")),
-        ),
-        numbers=rows,
+        numbers=groups,
     )
 
 

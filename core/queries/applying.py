@@ -1,7 +1,8 @@
 """A cohort's final model, fitted on all its patients, and its predictions for another cohort."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ from core.atlas.layers import LAYERS, endpoint_title
 from core.atlas.overlap import shared_patients
 from core.errors import AnalysisError
 from core.methods.clinical_terms import carried_terms, clinical_terms, term_variable
+from core.methods.comparison import horizon_days
 from core.methods.covariates import MIN_KNOWN_SHARE
+from core.methods.learners import Forecast
 from core.methods.models import CLINICAL, COMBINED, LASSO, MOLECULAR, Trained
 from core.queries.models import ModelName
 from core.recipes.carrying import CALLED_LAYERS, MIN_SHARED_SHARE, on_scale_of, share_known, shared_features
@@ -141,7 +144,10 @@ def _features_known(trained: Trained, name: ModelName, names: pd.Index) -> Float
     return share_known(np.hstack(used)[~trained.training])
 
 
-def _validation(of: Population, test: Cohort, predictions: pd.DataFrame, notes: list[str]) -> Validation | None:
+def _validation(
+    of: Population, test: Cohort, predictions: pd.DataFrame, forecast: Callable[[Floats], Forecast], notes: list[str]
+) -> Validation | None:
+    """`forecast` gives the rows of `predictions` at other times."""
     if of.endpoint not in test.manifest.endpoints:
         notes.append(f"{test.name} does not record {endpoint_title(of.endpoint)}, so the predictions are not tested.")
         return None
@@ -150,19 +156,23 @@ def _validation(of: Population, test: Cohort, predictions: pd.DataFrame, notes: 
         notes.append(f"{seen.sum():,} patients are in {of.cohort.name} too, and are left out of the test.")
         if seen.all():
             return None
-    rows = predictions.set_index("patient").loc[patients.ids]
-    tested = ~seen & rows["risk"].notna().to_numpy()
+    rows = pd.Index(predictions["patient"]).get_indexer(patients.ids)
+    tested = ~seen & predictions["risk"].notna().to_numpy()[rows]
     outcome, rows = patients.outcome[tested], rows[tested]
     if outcome.n_events < MIN_EVENTS:
         notes.append(f"Too few events ({outcome.n_events}) to test the predictions; {MIN_EVENTS} are needed.")
         return None
-    risk = rows["risk"].to_numpy()
+    risk, survival = (predictions[column].to_numpy()[rows] for column in ("risk", "survival"))
+    horizon = min(of.times[-1], horizon_days(outcome))
+    if horizon < of.times[-1]:
+        notes.append(f"Follow-up in {test.name} is shorter, so calibration and Uno's C reach to {horizon:,.0f} days.")
+        survival = forecast(np.array([horizon])).survival[rows, 0]
     return Validation(
         len(outcome),
         outcome.n_events,
         concordance_interval(risk, outcome),
-        Yardstick.of(outcome, of.times).uno_c(risk),
-        calibration(rows["survival"].to_numpy(), outcome, of.times[-1]),
+        Yardstick.of(outcome, np.array([horizon])).uno_c(risk),
+        calibration(survival, outcome, horizon).assign(horizon_days=horizon),
     )
 
 
@@ -180,10 +190,8 @@ def apply_model(train: Cohort, test: Cohort, name: ModelName, endpoint: str | No
         Outcome(np.pad(known.time, (0, len(ids))), np.pad(known.event, (0, len(ids)))),  # the test's stay unseen
     )
     trained = Trained(study, training, 0)
-    forecast, coefficients = (
-        trained.forecast(name.model, name.method, ~training, of.times),
-        _coefficients(trained, name, names),
-    )
+    forecast_at = partial(trained.forecast, name.model, name.method, ~training)
+    forecast, coefficients = forecast_at(of.times), _coefficients(trained, name, names)
     if coefficients.empty:
         notes.append("The model selects no feature, so it gives every patient the same risk.")
     elif name.layer and coefficients["clinical"].all():
@@ -195,4 +203,4 @@ def apply_model(train: Cohort, test: Cohort, name: ModelName, endpoint: str | No
     if (sparse := predictions["features_known"] < MIN_SHARED_SHARE).any():
         predictions.loc[sparse, ["risk", "survival"]] = np.nan
         notes.append(f"Patients with under a quarter of the model's features, who get no prediction: {sparse.sum():,}.")
-    return Applied(name, of, coefficients, predictions, _validation(of, test, predictions, notes), notes)
+    return Applied(name, of, coefficients, predictions, _validation(of, test, predictions, forecast_at, notes), notes)

@@ -81,6 +81,9 @@ def test_applying_and_building_a_model(page, site):
     visit(page, f"{site}/models?cohort=HOME")
     choose(page, "use", "test", "AWAY")
     expect(page.locator("#use .answer")).to_contain_text("The model of HOME predicts in AWAY")
+    assert list(pd.read_csv(io.BytesIO(export(page, "use", "CSV"))))[2:4] == ["predicted", "observed"]
+    page.locator("#use").get_by_text("Predictions", exact=True).click()
+    expect(page.locator("#use table")).to_contain_text("Features known")
     assert list(pd.read_csv(io.BytesIO(export(page, "use", "CSV"))))[:3] == ["patient", "risk", "survival"]
     page.locator("#builder input[name=genes]").fill("MKI67, TP53:mutations")
     page.keyboard.press("Enter")

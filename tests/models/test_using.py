@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from lifelines import CoxPHFitter
+from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.utils import concordance_index
 from numpy.testing import assert_allclose
 from scipy.stats import wilcoxon
@@ -19,6 +19,7 @@ from core.recipes.predictions import choose_splits, model_recipes
 from precompute.ingest.importer import import_folder
 from tests.models.conftest import N_SPLITS, rewrite
 from tests.simulate import write_cohort
+from tests.test_panels import draw
 
 
 def files_of(folder):
@@ -122,6 +123,7 @@ def test_test_outcomes_never_reach_a_prediction(own_store, folders, tmp_path):
         ("--train HOME --test AWAY --endpoint DFI", True, "too few events (6)"),
         ("--train HOME --test AWAY --model protein", True, "Protein: not measured in HOME"),
         ("--train HOME --test AWAY --model expression:magic", True, "There is no model called"),
+        ("--train AWAY --test ARRAY --calibration", True, "there is no calibration"),
         ("--train AWAY --test ARRAY", False, "150 patients are in AWAY too"),
         ("--train HOME --test ARRAY --endpoint PFI", False, "ARRAY does not record progression-free interval"),
     ],
@@ -208,3 +210,23 @@ def test_patients_who_lack_the_features_get_no_prediction_and_no_part_in_the_tes
     pair = transfer_table(recipe).set_index("test").loc["HOLES"]
     assert pair["n_test"] == 130
     assert pair["c_index"] == pytest.approx(concordance_index(whole["OS.time"], -whole["risk"], whole["OS"]))
+
+
+def test_calibration_stops_where_the_test_cohorts_follow_up_does(own_store, tmp_path, run):
+    def cut(table):
+        early = {"OS": table["OS"] * (table["OS.time"] < 500), "OS.time": table["OS.time"].clip(upper=500)}
+        return table[["patient", "age", "sex", "stage"]].assign(**early)
+
+    folder = write_cohort(tmp_path / "SHORT", seed=1, n_genes=60, n_patients=200, site="BB")
+    rewrite(folder, "clinical.tsv", cut)
+    import_folder(own_store, folder)
+    arguments = "predict", "--train", "HOME", "--test", "SHORT", "--calibration"
+    groups, patients = run(own_store, *arguments).table, files_of(folder)
+    assert set(groups["horizon_days"]) == {365.25} and groups["observed"].notna().sum() == 5
+    overall = KaplanMeierFitter().fit(patients["OS.time"], patients["OS"]).predict(365.25)
+    assert groups["observed"].mean() == pytest.approx(overall, abs=0.01)
+    assert groups["predicted"].mean() == pytest.approx(overall, abs=0.06)
+    body = draw(own_store, "models-use", "", cohort="HOME", test="SHORT")
+    assert_allclose(body.numbers, groups, rtol=1e-5)
+    assert_allclose(body.exhibit.figure["data"][0]["y"], groups["observed"], atol=1e-4)
+    assert run(own_store, *arguments, "--coefficients").failed
