@@ -13,10 +13,11 @@ from core.stats.parallel import chunks, parallel_map
 from precompute.ingest.heads import NUMBER
 from precompute.ingest.table import Table
 
-MISSING = (
-    r"|[-.?–—]+|'--|#?n[./]?a\.?|nan|null|<na>|nd|#[a-z/0]+[!?]|\[.*\]|[-+]?inf|-9{3,}([.,]0+)?"
+MISSING_WORDS = (
+    r"|[-.?–—]+|'--|#?n[./]?a\.?|nan|null|<na>|nd|#[a-z/0]+[!?]|\[.*\]|[-+]?inf"
     r"|unk(nown)?|missing|not[ _](available|applicable|reported|evaluated|known)"
 )
+MISSING = MISSING_WORDS + r"|-9{3,}([.,]0+)?"
 MISSING_CODES = (*(1 - 10**digits for digits in range(3, 16)), np.inf, -np.inf)
 COLUMNS_PER_COPY = 64
 GROUPED = r"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d*)?"
@@ -60,8 +61,11 @@ def _with_decimal_points(cells: pa.ChunkedArray, table: Table) -> pa.ChunkedArra
     return pc.replace_substring(cells, ",", "")
 
 
-def to_numbers(table: Table, columns: Sequence[int]) -> tuple[Floats, Bools]:
-    """Columns × rows, NaN where missing; and which cells hold other text, NaN as well."""
+def to_numbers(table: Table, columns: Sequence[int], *, coded: bool = True) -> tuple[Floats, Bools]:
+    """Columns × rows, NaN where missing; and which cells hold other text, NaN as well.
+
+    Unless the columns are `coded`, −999 and its like are numbers.
+    """
     shape = len(columns), len(table.lines)
     values, text = np.empty(shape), np.zeros(shape, dtype=bool)
     as_text = [place for place, column in enumerate(columns) if table.columns[column].type == pa.string()]
@@ -70,24 +74,24 @@ def to_numbers(table: Table, columns: Sequence[int]) -> tuple[Floats, Bools]:
     def copy(part: slice) -> None:
         for place in plain[part]:
             values[place] = table.columns[columns[place]].to_numpy()
-        if plain[part]:
+        if coded and plain[part]:
             block = values[plain[part][0] : plain[part][-1] + 1]
             if not MISSING_CODES[0] < np.fmin.reduce(block, None) <= np.fmax.reduce(block, None) < np.inf:
                 block[np.isin(block, MISSING_CODES)] = np.nan
 
     parallel_map(copy, chunks(len(plain), COLUMNS_PER_COPY) or [slice(0)])
-    values[as_text], text[as_text] = _from_text(table, [columns[place] for place in as_text])
+    values[as_text], text[as_text] = _from_text(table, [columns[place] for place in as_text], coded)
     return values, text
 
 
-def _from_text(table: Table, columns: Sequence[int]) -> tuple[Floats, Bools]:
+def _from_text(table: Table, columns: Sequence[int], coded: bool) -> tuple[Floats, Bools]:
     cells = pa.chunked_array([chunk for column in columns for chunk in table.columns[column].chunks], pa.string())
     # Matrices repeat their values, so each distinct text is judged once.
     encoded = pc.dictionary_encode(cells)
     if not len(encoded):
         return np.empty((len(columns), len(table.lines))), np.empty((len(columns), len(table.lines)), dtype=bool)
     distinct = pa.chunked_array([encoded.chunks[-1].dictionary])
-    missing = _matches(distinct, MISSING)
+    missing = _matches(distinct, MISSING if coded else MISSING_WORDS)
     plain = pc.replace_substring(distinct, "\u2212", "-")
     plain = pc.replace_substring_regex(plain, r"(\d)[ '’](\d{3})", r"\1\2")
     plain = _with_decimal_points(plain, table)

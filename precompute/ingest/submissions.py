@@ -30,7 +30,7 @@ def read_submission(path: Path) -> pd.DataFrame:
     table = table.rows(~label.str.fullmatch(SUMMARY_ROW))
     if not len(table.lines):
         raise InputError(f"{path.name} has a header but no predictions.")
-    (splits,), (risks,) = (to_numbers(table, [column])[0] for column in (split, risk))
+    (splits,), (risks,) = (to_numbers(table, [column], coded=False)[0] for column in (split, risk))
     for column, bad, wanted in (
         (split, ~(np.abs(splits) < 1e9) | (splits != np.floor(splits)), "the number of a split"),
         (risk, ~np.isfinite(risks), "a number, and every test patient of every split needs one"),

@@ -125,3 +125,11 @@ def test_only_the_owner_downloads_enters_or_starts_work(own_store):
         assert "problem" in private.post(f"/actions/{action}", headers={"X-Prognomap": "1"}).json
         assert private.post(f"/actions/{action}").status_code == 403
         assert public.post(f"/actions/{action}", headers={"X-Prognomap": "1"}).status_code == 403
+
+
+@pytest.mark.parametrize("text", ["-999,-9999.0,1.5", "-999;-9999,0;1,5"])
+def test_a_risk_of_minus_999_is_a_number(tmp_path, text):
+    mark = ";" if ";" in text else ","
+    rows = [["split", "patient", "risk"], *(["0", f"P{n}", risk] for n, risk in enumerate(text.split(mark)))]
+    (path := tmp_path / "ranks.csv").write_text("\n".join(map(mark.join, rows)))
+    assert submissions.read_submission(path)["risk"].tolist() == [-999, -9999, 1.5]
