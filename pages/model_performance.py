@@ -17,6 +17,7 @@ from components.model_words import (
     benchmark_methods,
     features_title,
     horizon_words,
+    layer_words,
     predicts,
     verdict,
 )
@@ -24,15 +25,36 @@ from components.tables import Column, Row, p_column, table
 from components.text import Content
 from core.atlas.layers import endpoint_title
 from core.errors import AnalysisError
+from core.methods.models import COMBINED
 from core.queries.models import ModelName, Models
+from core.stats.outcome import MIN_EVENTS
 from pages.model_choice import chosen_cohort, whose_words
 from pages.panel import Body
 from pages.view import View
 
 
+def _untested(view: View, models: Models) -> str:
+    """What the verdict cannot speak for."""
+    layers = chosen_cohort(view).manifest.layers
+    if not (lacking := [layer_words(name) for name in layers if name not in models.layers]):
+        return ""
+    if len(lacking) == len(layers):
+        return f" No molecular layer could be tested. {models.skipped[0]}"
+    return f" Could not be tested: {numbers.listed(lacking)}."
+
+
+def _why_no_gain(view: View, models: Models) -> str:
+    if any(name.model == COMBINED for name in models.names):
+        return f"A gain needs {MIN_EVENTS} events among the patients whose clinical values are all known."
+    return " ".join(
+        ["No gain can be measured.", *(models.skipped or [f"{chosen_cohort(view).name} has no molecular data."])]
+    )
+
+
 def answer_words(view: View, models: Models) -> Content:
     if models.complete:
-        return html.P(verdict(models.summary(), whose_words(view, models)), className="answer")
+        words = [*verdict(models.summary(), whose_words(view, models)), _untested(view, models)]
+        return html.P(words, className="answer")
     return html.P("These are the splits that have finished. The verdict waits for all.", className="small-print")
 
 
@@ -96,7 +118,7 @@ def benchmark(view: View, models: Models, shown: str = "c_index") -> Body:
         if of_gain and (rows := rows.dropna(subset="gain")).empty:
             if models.waiting:
                 return Body(waiting=models.waiting)
-            raise AnalysisError(f"A gain needs clinical variables and a molecular layer, and {cohort.name} lacks one.")
+            raise AnalysisError(_why_no_gain(view, models))
         facts = zip(
             rows.to_dict("records"), (adds if of_gain else predicts)(rows), rows["features"].duplicated(), strict=True
         )

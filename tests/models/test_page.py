@@ -17,7 +17,10 @@ from core.recipes.recipe import Recipe
 from pages.on_request import cancel_recipes, offer, start_recipes
 from pages.routing import PANELS
 from pages.view import View
+from precompute.ingest.importer import import_folder
 from precompute.worker import run_job
+from tests.models.conftest import rewrite
+from tests.simulate import write_cohort
 from tests.test_panels import draw, words_of
 
 FIGURES = [
@@ -105,3 +108,14 @@ def test_the_core_set_is_named_wherever_it_is_shown(model_store, panel, query):
         assert set(found) == {core == "yes"}
         if params.get("show") == "cancers":
             assert body.numbers.query("cohort == 'HOME'")["n"].max() == (220 if core == "yes" else 240)
+
+
+def test_layers_with_too_few_events_are_given_as_the_reason(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(Recipe, "get_or_queue", Recipe.get)
+    folder = write_cohort(tmp_path / "FEW", n_genes=8, n_patients=80)
+    (folder / "mutations.maf").unlink()
+    rewrite(folder, "expression.tsv", lambda table: table.iloc[:, :13])
+    choose_splits(import_folder(store, folder), 2)
+    assert re.search("No molecular layer could be tested.*too few events", words_of(draw(store, "models-answer", "")))
+    with pytest.raises(AnalysisError, match=r"No gain can be measured\. Expression models .* too few events"):
+        draw(store, "models-performance", "", show="gain")
