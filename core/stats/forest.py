@@ -42,9 +42,10 @@ def _count(amount: float, total: int) -> int:
 
 
 class RandomSurvivalForest(BaseEstimator):  # type: ignore[misc]
-    """Parameters and results mean what they do in `sksurv.ensemble.RandomSurvivalForest`, with three differences.
+    """Parameters and results mean what they do in `sksurv.ensemble.RandomSurvivalForest`, with four differences.
 
-    A feature is cut at no more than `max_bins` quantiles; `n_jobs=None` uses every core; `y` may be an `Outcome`.
+    A feature is cut at no more than `max_bins` quantiles; `n_jobs=None` uses every core; `y` may be an `Outcome`;
+    `verbose` prints nothing.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class RandomSurvivalForest(BaseEstimator):  # type: ignore[misc]
         oob_score: bool = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
         max_bins: int = N_BINS,
     ) -> None:
         self.n_estimators = n_estimators
@@ -70,6 +72,7 @@ class RandomSurvivalForest(BaseEstimator):  # type: ignore[misc]
         self.oob_score = oob_score
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.verbose = verbose
         self.max_bins = max_bins
 
     def _n_tried(self, n_features: int) -> int:

@@ -130,3 +130,9 @@ def test_bad_input_is_refused_before_the_kernel():
 def test_recipes_and_queries_do_not_import_scikit_learn():
     modules = "core.recipes.forests, core.queries.forests, core.queries.milestone, core.queries.subtypes"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'sklearn' not in sys.modules"], check=True)
+
+
+def test_it_takes_every_parameter_of_the_peer_that_the_docs_do_not_except():
+    excepted = {"max_samples", "max_leaf_nodes", "min_weight_fraction_leaf", "low_memory", "warm_start"}
+    parameters = {name: value for name, value in PeerForest().get_params().items() if name not in excepted}
+    assert parameters.items() <= RandomSurvivalForest(**parameters).get_params().items()
