@@ -41,8 +41,8 @@ def gain_patients(terms: Floats, outcome: Outcome) -> Bools:
 
     In the others, a layer can gain by merely standing in for the unknown value.
     """
-    complete = ~np.isnan(terms).any(axis=1)
-    return complete & (np.count_nonzero(outcome.event & complete) >= MIN_EVENTS)
+    complete: Bools = np.isnan(terms).sum(axis=1) == 0
+    return complete if np.count_nonzero(outcome.event & complete) >= MIN_EVENTS else np.zeros_like(complete)
 
 
 def _carried(source: pd.Series, target: pd.Series) -> pd.DataFrame | None:

@@ -1,4 +1,4 @@
-"""Hazard follows stage alone, and expression only echoes it. Where stage is blank, the echo must not count as a gain."""
+"""Hazard follows stage alone, and expression only echoes it. Where stage is blank, the echo is not a gain."""
 
 import numpy as np
 import pandas as pd
