@@ -31,7 +31,7 @@ TESTING = (
 )
 
 
-def benchmark_methods(n_splits: int, *, core: bool) -> str:
+def benchmark_methods(n_splits: int, *, core: bool = False) -> str:
     return "Only the core set was used: the patients who have every layer. " * core + (
         f"Models were fitted on 80% of patients and tested on the other 20%, over {n_splits} splits (after Yuan et "
         f"al., Nat Biotechnol 2014;32:644). {FITTING}"

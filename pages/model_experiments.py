@@ -129,7 +129,8 @@ def _pair_tip(row: Row) -> str:
     if pd.isna(row["c_index"]):
         return f"{row['train']} → {row['test']}: {row['note']}"
     estimate = interval(row["c_index"], row["ci_low"], row["ci_high"])
-    return f"{row['train']} → {row['test']}: with all patients, C {estimate}, q = {numbers.probability(row['q'])}"
+    found = f"with all patients, C {estimate}, q = {numbers.probability(row['q'])}"
+    return f"{row['train']} → {row['test']}: {'. '.join(filter(None, [found, row['note']]))}"
 
 
 def _transfer_figure(pairs: pd.DataFrame, matched: bool, heading: list[str]) -> theme.Figure:
