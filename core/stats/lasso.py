@@ -6,6 +6,9 @@ from core.stats.arrays import Bools, Floats, kernel
 from core.stats.cox_kernel import expected_events, risk_sets
 from core.stats.outcome import Outcome
 
+# A rare feature's curvature is tiny at first, and a full step would overshoot.
+MAX_STEP = 0.1
+
 
 def lasso_path(
     terms: Floats, outcome: Outcome, penalties: Floats, offset: Floats, *, tolerance: float = 1e-5
@@ -33,29 +36,36 @@ def _log_likelihoods(predictors: Floats, time: Floats, event: Bools) -> Floats:
 
 
 @kernel
-def _sweep(
-    design: Floats, beta: Floats, predictor: Floats, residual: Floats, expected: Floats, limit: float, everything: bool
+def sweep(
+    design: Floats,
+    beta: Floats,
+    predictor: Floats,
+    residual: Floats,
+    weight: Floats,
+    limit: float,
+    everything: bool,
+    max_step: float,
 ) -> float:
-    """Update each coefficient once, or each non-zero one; return the largest gain."""
+    """Update each coefficient once, or each non-zero one, on the quadratic approximation; return the largest gain."""
     largest = 0.0
     for j in range(len(beta)):
         if beta[j] == 0 and not everything:
             continue
-        term = design[j]
-        gradient = curvature = 0.0
+        term, gradient, curvature = design[j], 0.0, 0.0
         for i in range(len(term)):
             gradient += term[i] * residual[i]
-            curvature += term[i] * term[i] * expected[i]
+        if beta[j] == 0 and abs(gradient) <= limit:
+            continue
+        for i in range(len(term)):
+            curvature += term[i] * term[i] * weight[i]
         pull = gradient + curvature * beta[j]
         updated = np.sign(pull) * (abs(pull) - limit) / curvature if abs(pull) > limit else 0.0
-        # A rare feature's curvature is tiny at first, and a full step would overshoot.
-        change = min(max(updated - beta[j], -0.1), 0.1)
-        if change != 0:
-            beta[j] += change
-            largest = max(largest, curvature * change**2)
-            for i in range(len(term)):
-                residual[i] -= change * term[i] * expected[i]
-                predictor[i] += change * term[i]
+        change = min(max(updated - beta[j], -max_step), max_step)
+        beta[j] += change
+        largest = max(largest, curvature * change**2)
+        for i in range(len(term)):
+            residual[i] -= change * term[i] * weight[i]
+            predictor[i] += change * term[i]
     return largest
 
 
@@ -72,9 +82,8 @@ def _path(design: Floats, offset: Floats, time: Floats, event: Bools, penalties:
             expected_events(predictor, sets, weight, risk, inverse, expected)
             for i in range(n):
                 residual[i] = event[i] - expected[i]
-            settled = (
-                _sweep(design, beta, predictor, residual, expected, penalties[step] * n, everything) < tolerance * n
-            )
+            gain = sweep(design, beta, predictor, residual, expected, penalties[step] * n, everything, MAX_STEP)
+            settled = gain < tolerance * n
             if settled and everything:
                 break
             everything = settled

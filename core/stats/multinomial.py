@@ -3,6 +3,7 @@
 import numpy as np
 
 from core.stats.arrays import Floats, Ints, kernel
+from core.stats.lasso import sweep
 
 MAX_SWEEPS = 1000
 
@@ -15,32 +16,6 @@ def multinomial_path(
     Returns the intercepts, penalties × classes, and the coefficients, penalties × classes × terms.
     """
     return _path(np.ascontiguousarray(terms), classes.astype(np.int64), n_classes, penalties, tolerance)
-
-
-@kernel
-def _sweep(
-    terms: Floats, beta: Floats, predictor: Floats, residual: Floats, weight: Floats, limit: float, everything: bool
-) -> float:
-    """Update one class's coefficients, or the non-zero ones, on the quadratic approximation; give the largest gain."""
-    largest = 0.0
-    for j in range(len(beta)):
-        if beta[j] == 0 and not everything:
-            continue
-        term, gradient, curvature = terms[j], 0.0, 0.0
-        for i in range(len(term)):
-            gradient += term[i] * residual[i]
-        if beta[j] == 0 and abs(gradient) <= limit:
-            continue
-        for i in range(len(term)):
-            curvature += term[i] * term[i] * weight[i]
-        pull = gradient + curvature * beta[j]
-        change = np.sign(pull) * max(abs(pull) - limit, 0.0) / curvature - beta[j]
-        beta[j] += change
-        largest = max(largest, curvature * change**2)
-        for i in range(len(term)):
-            residual[i] -= change * term[i] * weight[i]
-            predictor[i] += change * term[i]
-    return largest
 
 
 @kernel
@@ -65,7 +40,7 @@ def _path(terms: Floats, classes: Ints, n_classes: int, penalties: Floats, toler
                 for i in range(n):
                     residual[i] -= shift * weight[i]
                     predictor[c, i] += shift
-                gain = _sweep(terms, beta[c], predictor[c], residual, weight, penalties[step] * n, everything)
+                gain = sweep(terms, beta[c], predictor[c], residual, weight, penalties[step] * n, everything, np.inf)
                 largest = max(largest, gain, weight.sum() * shift**2)
                 for i in range(n):
                     odds[c, i] = np.exp(min(max(predictor[c, i], -300.0), 300.0))
