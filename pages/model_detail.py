@@ -150,7 +150,7 @@ def _features(view: View, models: Models, name: ModelName) -> Body:
         exhibit=Exhibit(figure, heading[0], _methods(models, name), [cohort]),
         below=[
             html.P(caution, className="small-print"),
-            *paged_table(chosen, columns, view.paging("chosen", "-chosen")),
+            paged_table(chosen, columns, view.paging("chosen", "-chosen")),
         ],
         numbers=chosen,
     )

@@ -205,7 +205,7 @@ def transfer(view: View) -> Body:
         exhibit=Exhibit(_transfer_figure(pairs, matched, heading), heading[0], methods, cohorts),
         below=[
             html.P(MATCHING, className="small-print"),
-            *paged_table(tested, columns, view.paging("pairs", "-c_index")),
+            paged_table(tested, columns, view.paging("pairs", "-c_index")),
         ]
         if len(tested)
         else None,

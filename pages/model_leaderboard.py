@@ -95,7 +95,7 @@ def leaderboard(view: View) -> Body:
             ),
         ],
         below=[
-            *(paged_table(standing, _columns(cohort.name), view.paging("board", "-c_index")) if len(standing) else []),
+            paged_table(standing, _columns(cohort.name), view.paging("board", "-c_index")) if len(standing) else None,
             html.P(honour, className="small-print"),
         ],
         numbers=standing,

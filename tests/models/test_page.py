@@ -119,3 +119,16 @@ def test_layers_with_too_few_events_are_given_as_the_reason(store, tmp_path, mon
     assert re.search("No molecular layer could be tested.*too few events", words_of(draw(store, "models-answer", "")))
     with pytest.raises(AnalysisError, match=r"No gain can be measured\. Expression models .* too few events"):
         draw(store, "models-performance", "", show="gain")
+
+
+@pytest.mark.parametrize(
+    ("panel", "params"),
+    [
+        ("risk", {"detail": "features"}),
+        ("transfer", {}),
+        ("leaderboard", {}),
+        ("use", {"test": "AWAY", "output": "predictions"}),
+    ],
+)
+def test_a_panels_table_reaches_the_page(finished, panel, params):
+    assert '"pager"' in words_of(draw(finished, f"models-{panel}", "", cohort="HOME", **params))
