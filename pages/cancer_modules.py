@@ -16,9 +16,9 @@ from core.atlas.subgroups import covariate_title
 from core.errors import AnalysisError
 from core.methods import module_patterns, pcm, replication
 from core.queries import module_tables
-from core.queries.fetching import queued, stored
+from core.queries.fetching import queued
 from core.queries.search import matching_rows
-from core.queries.set_overview import across
+from core.queries.set_overview import specific_among
 from core.recipes.validation import sister_cohorts
 from pages.driver_modules import listing_tabs
 from pages.panel import Body, Tab, tabbed
@@ -56,7 +56,9 @@ def _lead(words: list[Content], small: str) -> list[Content]:
 
 def _one_subgroup(view: View, text: str) -> Body:
     cohort = _cohort(view)
-    rows, about, is_standard = module_tables.modules_within(cohort, cohort.endpoint(view.endpoint), queued, text)
+    if view.store.public and not module_tables.is_standard(cohort, text):
+        raise AnalysisError("A public server has only the standard subgroups. Run Prognomap yourself for any other.")
+    rows, about = module_tables.modules_within(cohort, cohort.endpoint(view.endpoint), queued, text)
     words = [
         f"In “{about['label']}” ({about['n']:,} patients, {about['events']:,} events), ",
         f"{numbers.counted(about['prognostic'], 'set')} {'passes' if about['prognostic'] == 1 else 'pass'} as a ",
@@ -67,13 +69,12 @@ def _one_subgroup(view: View, text: str) -> Body:
     ]
     correction = (
         "q is corrected over all the standard subgroups."
-        if is_standard
+        if module_tables.is_standard(cohort, text)
         else "Exploratory: q is corrected over the sets, but not over the subgroups that you try."
     )
     small = (
-        f"{correction} The paper's criteria pass the {about['published_criteria']:,} listed. Passing in one "
-        "subgroup and "
-        "not in another does not show that the two differ."
+        f"{correction} The paper's criteria pass the {about['published_criteria']:,} listed. Passing in one subgroup "
+        "and not in another does not show that the two differ."
     )
     columns = [
         ratio_column("HR per SD of MPS (95% CI)"),
@@ -147,9 +148,8 @@ def stage(view: View) -> Body:
 def normal(view: View) -> Body:
     rows = module_tables.normal_modules(_cohort(view), queued)
     words = [
-        f"{rows['differs'].sum():,} of {rows['q'].count():,} sets are perturbed one way in tumours and the "
-        "other way in "
-        f"matched normal tissue, in at least three in four of {rows['pairs'].max():,} pairs."
+        f"{rows['differs'].sum():,} of {rows['q'].count():,} sets are perturbed one way in tumours and the other way "
+        f"in matched normal tissue, in at least three in four of {rows['pairs'].max():,} pairs."
     ]
     small = f"That is the paper's rule, with q ≤ {module_patterns.MAX_Q} from the Wilcoxon signed-rank test added."
     columns = [
@@ -163,27 +163,15 @@ def normal(view: View) -> Body:
 
 
 def specific(view: View) -> Body:
-    cohort = _cohort(view)
-    rows = module_tables.specific_modules(cohort, queued)
-    everywhere = across(module_tables.MODULE_TABLES["specific_modules"], view.cohorts, None, stored).table
-    cancers = {
-        other.name: other.manifest.cancer for other in view.cohorts if other.manifest.cancer != cohort.manifest.cancer
-    }
-    elsewhere = everywhere.assign(cancer=everywhere["cohort"].map(cancers)).dropna(subset="cancer")
-    counts, n_others = elsewhere.groupby(["set", "direction"])["cancer"].nunique(), elsewhere["cancer"].nunique()
-    rows = rows.assign(
-        other_cancers=counts.reindex(pd.MultiIndex.from_frame(rows[["set", "direction"]]), fill_value=0).to_numpy()
-    )
-    rows = rows.sort_values("other_cancers", kind="stable")
+    rows, n_others = specific_among(_cohort(view), view.cohorts, queued)
     words = [
         f"{rows['set'].nunique():,} sets are perturbed strongly and evenly in this cohort; "
         f"{rows.loc[rows['other_cancers'] == 0, 'set'].nunique():,} of them in none of "
         f"{numbers.counted(n_others, 'other cancer')}."
     ]
     small = (
-        "The paper's rule, for patients past the threshold on one side: a mean score in the top half of all "
-        "sets', and a "
-        "variance in the lowest 40%. It describes, and is not a test."
+        "The paper's rule, for patients past the threshold on one side: a mean score in the top half of all sets', "
+        "and a variance in the lowest 40%. It describes, and is not a test."
     )
     columns = [
         text_column("Direction", "direction"),
@@ -222,10 +210,9 @@ def validation(view: View) -> Body:
             f"{pcms['replicated']:,} of {numbers.counted(pcms['tested'], 'PCM')} replicate on {endpoint} in ",
             link("cancer", other.name),
             f" ({pcms['replicated'] / pcms['tested']:.0%}), against "
-            f"{random['replicated'] / max(random['tested'], 1):.0%} of "
-            f"random modules. As a list they do {'better' if pcms['p_against_random'] < 0.05 else 'no better'} "
-            "than those "
-            f"(p = {numbers.probability(pcms['p_against_random'])}).",
+            f"{random['replicated'] / max(random['tested'], 1):.0%} of random modules. As a list they do "
+            f"{'better' if pcms['p_against_random'] < 0.05 else 'no better'} than those (p = "
+            f"{numbers.probability(pcms['p_against_random'])}).",
         ]
     small = (
         f"Replicated means the same direction and p < 0.05. A list's p is from {replication.N_SHUFFLES:,} shuffles of "
@@ -274,8 +261,7 @@ def patient_map(view: View) -> Body:
     ]
     methods = (
         f"The first two principal components of the {module_patterns.N_MAPPED_SETS:,} most variable module "
-        "perturbation "
-        "scores (Santhanam et al., Cell Genomics 2023;3:100262), each standardised. No outcome was used."
+        "perturbation scores (Santhanam et al., Cell Genomics 2023;3:100262), each standardised. No outcome was used."
     )
     return Body(
         exhibit=Exhibit(map_figure(places, places["group"], shares, heading), heading[0], methods, [cohort]),

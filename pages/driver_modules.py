@@ -13,6 +13,7 @@ from components.exhibit import Exhibit
 from components.set_tables import number_column
 from components.tables import Column, count_column, p_column, paged_table
 from components.text import Content, address, joined, link, term
+from components.theme import Figure
 from components.tissue_figure import expression_figure
 from core.atlas.cohort import Cohort
 from core.atlas.collections import CATALOGUE
@@ -75,29 +76,36 @@ def _lead(rows: pd.DataFrame, is_driver: bool) -> list[Content]:
     return [
         "The modules' ",
         term("Stouffer z"),
-        f" is above the best locus in {wins}; shuffled outcomes give {both['null_modules_win'].sum():.1f}. "
-        "It beats its "
-        f"own shuffled null in {rows['passes'].sum():,} of {len(rows):,} (",
+        f" is above the best locus in {wins}; shuffled outcomes give {both['null_modules_win'].sum():.1f}. It beats "
+        f"its own shuffled null in {rows['passes'].sum():,} of {len(rows):,} (",
         term("q"),
         f" ≤ {loci.MAX_Q}).",
     ]
 
 
+def _figure(view: View, rows: pd.DataFrame, fields: list[str], title: str, n_drawn: int) -> Figure:
+    drawn, is_driver = rows.head(n_drawn), "stouffer_z" in rows
+    filled = f"q ≤ {loci.MAX_Q} on shuffled outcomes" if is_driver else f"Cox q ≤ {feature_scan.MAX_Q}"
+    which = f"The {len(drawn)} strongest of {len(rows):,}. " * (len(drawn) < len(rows))
+    places = drawn[["gene", "cohort"]].to_numpy()
+    return loci_figure(
+        [" in ".join(parts) for parts in drawn[fields].to_numpy()],
+        [address("gene", gene, "modules", cohort=cohort, endpoint=view.endpoint) for gene, cohort in places],
+        drawn["locus_z"],
+        drawn["strength"],
+        drawn["passes"],
+        [title, f"{which}Filled: {filled}; endpoint {numbers.listed(list(drawn['endpoint'].unique()))}"],
+        "Its modules (Stouffer z)" if is_driver else "Its targets' module",
+        drawn.get("null_95"),
+    )
+
+
 def against_modules(view: View, table: str, cohorts: Sequence[Cohort], gene: str = "", name: str = "") -> Body:
     """`table` is drivers or regulators; of one `gene`, or one set `name`, or all."""
-    found, is_driver = (
-        across(
-            MODULE_TABLES[table],
-            [c for c in cohorts if "expression" in c.manifest.layers] or cohorts,
-            view.endpoint,
-            queued,
-        ),
-        table == "drivers",
-    )
-    rows = found.table
-    rows = rows.assign(
-        strength=rows["stouffer_z" if is_driver else "module_z"].abs(),
-        passes=rows["prognostic"] if is_driver else rows["cox_q"] <= feature_scan.MAX_Q,
+    found, is_driver = across(MODULE_TABLES[table], cohorts, view.endpoint, queued), table == "drivers"
+    rows = found.table.assign(
+        strength=found.table["stouffer_z" if is_driver else "module_z"].abs(),
+        passes=found.table["prognostic"] if is_driver else found.table["cox_q"] <= feature_scan.MAX_Q,
     )
     rows = rows[rows["strength"].notna() & ((rows["gene"] == gene) | (not gene))]
     rows = rows[rows["set"] == name] if name and not is_driver else rows
@@ -106,27 +114,11 @@ def against_modules(view: View, table: str, cohorts: Sequence[Cohort], gene: str
     lead = _lead(rows, is_driver)
     rows = matching_rows(rows, ["cohort", "gene"], None if gene else view.get("drivers_find"))
     rows = rows.sort_values(["passes", "strength"], ascending=False, kind="stable")
-    drawn = rows.head(2 * N_DRAWN if gene else N_DRAWN)
-    fields = [
-        *["gene" if is_driver else "set"] * (not gene or (not is_driver and not name)),
-        *["cohort"] * (len(cohorts) > 1 or bool(gene)),
-    ]
-    names = [" in ".join(parts) for parts in drawn[fields].to_numpy()]
-    links = [
-        address("gene", own, "modules", cohort=cohort, endpoint=view.endpoint)
-        for own, cohort in drawn[["gene", "cohort"]].to_numpy()
-    ]
-    where = f" in {cohorts[0].name}" if len(cohorts) == 1 else " across cancers"
-    heading = [
-        f"{gene or table.capitalize()} against {'its' if gene else 'their'} modules{where}",
-        f"The {len(drawn)} strongest of {len(rows):,}. " * (len(drawn) < len(rows))
-        + f"Filled: {f'q ≤ {loci.MAX_Q} on shuffled outcomes' if is_driver else f'Cox q ≤ {feature_scan.MAX_Q}'}"
-        + f"; endpoint {numbers.listed(list(drawn['endpoint'].unique()))}",
-    ]
-    module_title = "Its modules (Stouffer z)" if is_driver else "Its targets' module"
-    figure = loci_figure(
-        names, links, drawn["locus_z"], drawn["strength"], drawn["passes"], heading, module_title, drawn.get("null_95")
-    )
+    subject = "gene" if is_driver else "set"
+    fields = [field for field in (subject, "cohort") if rows[field].nunique() > 1] or [subject, "cohort"]
+    where = f" in {rows['cohort'].iloc[0]}" if rows["cohort"].nunique() == 1 else " across cancers"
+    title = f"{gene or table.capitalize()} against {'its' if gene else 'their'} modules{where}"
+    figure = _figure(view, rows, fields, title, 2 * N_DRAWN if gene else N_DRAWN)
     columns = [
         Column("Gene", lambda row: link("gene", row["gene"], cohort=row["cohort"]), "gene"),
         Column("Cohort", lambda row: [link("cancer", row["cohort"]), f" {row['endpoint']}"], "cohort"),
@@ -136,7 +128,7 @@ def against_modules(view: View, table: str, cohorts: Sequence[Cohort], gene: str
     shown = [cohort for cohort in cohorts if cohort.name in set(rows["cohort"])]
     return Body(
         lead=html.P(lead, className="answer"),
-        exhibit=Exhibit(figure, heading[0], SPLITS + f" {STOUFFER}" * is_driver, shown),
+        exhibit=Exhibit(figure, title, SPLITS + f" {STOUFFER}" * is_driver, shown),
         below=paged_table(rows, columns, view.paging("drivers", "")),
         numbers=rows.drop(columns=["strength", "passes"]),
         waiting=found.waiting,

@@ -181,9 +181,8 @@ def ontology(view: View) -> Body:
         raise AnalysisError("None of this set's genes has a Gene Ontology term.")
     n_enriched = int((rows["q"] <= MAX_Q).sum())
     lead = (
-        f"{numbers.counted(n_enriched, 'term')} over-represented among its "
-        f"{rows['annotated_genes'].iloc[0]:,} annotated "
-        f"genes (hypergeometric test against all annotated genes, q ≤ {MAX_Q})."
+        f"{numbers.counted(n_enriched, 'term')} over-represented among its {rows['annotated_genes'].iloc[0]:,} "
+        f"annotated genes (hypergeometric test against all annotated genes, q ≤ {MAX_Q})."
     )
     columns = [
         Column("Term", lambda row: link("gene set", row["term"]), "term"),
@@ -200,11 +199,7 @@ def ontology(view: View) -> Body:
 def members(view: View) -> Body:
     weights, known = set_of(view).weights, gene_table().genes
     shown = (
-        html.Span([link("gene", gene) if gene in known else gene, f" ({weight:+g})"])
-        if weight != 1
-        else link("gene", gene)
-        if gene in known
-        else gene
+        html.Span([link("gene", gene) if gene in known else gene, f" ({weight:+g})" * (weight != 1)])
         for gene, weight in zip(weights.index, weights, strict=True)
     )
     listing = html.Details(

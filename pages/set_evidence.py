@@ -197,9 +197,8 @@ def enrichment(view: View) -> Body:
     )
     methods = (
         f"{n_genes:,} genes were ranked by −log10 of their Cox p for {endpoint_title(scored.endpoint)}{adjusted}. "
-        "Enrichment is "
-        f"one-ended (Subramanian et al., PNAS 2005;102:15545), with p from {gsea.N_RANDOM_SETS:,} random sets. That "
-        "takes genes as independent, so it is a filter and no claim."
+        f"Enrichment is one-ended (Subramanian et al., PNAS 2005;102:15545), with p from {gsea.N_RANDOM_SETS:,} "
+        "random sets. That takes genes as independent, so it is a filter and no claim."
     )
     table = walk.assign(leading_edge=np.arange(len(walk)) < test["leading_edge_genes"])
     return Body(

@@ -138,19 +138,11 @@ def replicates(view: View, scored: Scored) -> Answer:
         html.A(f"Compare them on {name}. ", href=f"?endpoint={quote(name)}")
         for name in sorted(shared - {scored.endpoint})
     ]
-    said = set(others["replication"])
     if not found.table["p"][0] < 0.05:
         return Answer(UNKNOWN, [f"{scored.cohort.name} has no finding to replicate. ", *words], tuple(found.waiting))
-    verdict = (
-        "Mixed"
-        if {"replicated", "contradicted"} <= said
-        else YES
-        if "replicated" in said
-        else NO
-        if "contradicted" in said
-        else UNKNOWN
-    )
-    return Answer(verdict, words, tuple(found.waiting))
+    heard = tuple(word in set(others["replication"]) for word in ("replicated", "contradicted"))
+    verdicts = {(True, True): "Mixed", (True, False): YES, (False, True): NO, (False, False): UNKNOWN}
+    return Answer(verdicts[heard[0], heard[1]], words, tuple(found.waiting))
 
 
 def carriers(view: View, scored: Scored) -> Answer:
@@ -207,10 +199,9 @@ def verdict(view: View) -> Body:
         lines.append(html.Li([html.Strong(question), mark, html.Span([*words, " ", html.A("Figure", href=href)])]))
         rows.append((scored.cohort.name, scored.endpoint, scored.method, question, word, written(words)))
     basis = (
-        f"{TITLES[scored.method]} and {endpoint_title(scored.endpoint)} in {scored.cohort.name}: "
-        f"{n_patients:,} patients, "
-        f"{scored.patients.outcome.n_events:,} events, {scored.coverage}. "
-        "Only the first answer is corrected; the others qualify it."
+        f"{TITLES[scored.method]} and {endpoint_title(scored.endpoint)} in {scored.cohort.name}: {n_patients:,} "
+        f"patients, {scored.patients.outcome.n_events:,} events, {scored.coverage}. Only the first answer is "
+        "corrected; the others qualify it."
     )
     return Body(
         lead=html.P(basis, className="small-print"),

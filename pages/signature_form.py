@@ -26,9 +26,8 @@ def form(view: View) -> Body:
         forms.text_area("Genes that are down (optional)", "down", as_text(down), "ESR1, PGR"),
     ]
     words = (
-        f"Symbols, aliases, Ensembl or Entrez ids, in any case, up to {MAX_GENES:,}. For weights, put a number "
-        "after each "
-        "gene. A file can be text, CSV, xlsx or a GMT of one set."
+        f"Symbols, aliases, Ensembl or Entrez ids, in any case, up to {MAX_GENES:,}. For weights, put a number after "
+        "each gene. A file can be text, CSV, xlsx or a GMT of one set."
     )
     return Body(
         below=forms.form(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from core.recipes.validation import Validation, shared_endpoint, sister_cohorts
 from core.stats.cox_kernel import Z_95
 
 GENE_TYPES = {"protein-coding": "Protein-coding", "ncRNA": "Non-coding RNA", "pseudo": "Pseudogene"}
+MAX_PLAIN_VALUES = 4
 SUBGROUP_COLUMNS = [
     *("subgroup", "set", "genes", "n", "events", "hr", "ci_low", "ci_high", "p", "group_size", "log_rank_chi2"),
     *("q_in_subgroup", "q", "prognostic", "pcm_of_cohort", "exemplar"),
@@ -119,13 +120,15 @@ def subgroup_modules(
     return table.sort_values(["q", "log_rank_chi2"], ascending=[True, False], kind="stable"), summary
 
 
-def modules_within(cohort: Cohort, endpoint: str, fetch: Fetch, text: str) -> tuple[pd.DataFrame, pd.Series, bool]:
-    """One subgroup's sets and counts, and whether it is a standard one, whose q covers all of those."""
-    key = find_subgroup(cohort, text).key
-    SubgroupModules(cohort, endpoint, key).check()
-    is_standard = key in _standard_keys(cohort)
-    rows, summary = subgroup_modules(cohort, endpoint, fetch, "" if is_standard else key)
-    return rows[rows["subgroup"] == key], summary[summary["subgroup"] == key].iloc[0], is_standard
+def is_standard(cohort: Cohort, subgroup: str) -> bool:
+    return find_subgroup(cohort, subgroup).key in _standard_keys(cohort)
+
+
+def modules_within(cohort: Cohort, endpoint: str, fetch: Fetch, subgroup: str) -> tuple[pd.DataFrame, pd.Series]:
+    """One subgroup's sets and counts. A standard one's q covers all of those."""
+    SubgroupModules(cohort, endpoint, key := find_subgroup(cohort, subgroup).key).check()
+    rows, summary = subgroup_modules(cohort, endpoint, fetch, "" if is_standard(cohort, key) else key)
+    return rows[rows["subgroup"] == key], summary[summary["subgroup"] == key].iloc[0]
 
 
 def coloured_map(cohort: Cohort, covariate: str, fetch: Fetch) -> tuple[pd.DataFrame, list[float]]:
@@ -134,13 +137,8 @@ def coloured_map(cohort: Cohort, covariate: str, fetch: Fetch) -> tuple[pd.DataF
     column = cohort.covariates.get(covariate, pd.Series("Patients", cohort.covariates.index, dtype="category"))
     column = column.loc[places["patient"]].reset_index(drop=True)
     if not is_categorical(column):
-        values = np.unique(column.dropna().quantile([0, 1 / 3, 2 / 3, 1]))
-        names = [f"{low:.4g} to {high:.4g}" for low, high in pairwise(values)]
-        column = (
-            pd.cut(column, values, labels=names, include_lowest=True)
-            if len(set(names)) == len(names) > 0
-            else column.astype("category")
-        )
+        thirds = column.nunique() > MAX_PLAIN_VALUES
+        column = pd.qcut(column, 3, precision=2, duplicates="drop") if thirds else column.astype("category")
     elif not column.cat.ordered:
         column = column.cat.reorder_categories(list(column.value_counts().index))
     return places.assign(group=column.cat.remove_unused_categories()), result.array("shares").tolist()

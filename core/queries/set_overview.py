@@ -9,11 +9,13 @@ import pandas as pd
 
 from core.atlas.cohort import Cohort
 from core.atlas.gene_sets import gene_sets
+from core.atlas.overlap import same_cancer
 from core.atlas.results import Result
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError
-from core.queries.fetching import Fetch
+from core.queries.fetching import Fetch, stored
 from core.queries.genes import Profile
+from core.queries.module_tables import specific_modules
 from core.queries.sets import own_endpoint
 from core.recipes.composites import CompositeScreen
 from core.recipes.modules import ModuleTests, PrognosticModules
@@ -124,3 +126,15 @@ def recurrent_in(
     asked = None if endpoint == cohort.manifest.default_endpoint else endpoint
     sets = recurrence(recipe, Store(cohort.home).cohorts(), asked, fetch).sets
     return sets[sets.index.isin(own.loc[own["prognostic"], "number"])].drop(columns="is_exemplar")
+
+
+def specific_among(cohort: Cohort, cohorts: Sequence[Cohort], fetch: Fetch) -> tuple[pd.DataFrame, int]:
+    """Its typical modules, with how many `other_cancers` share each; and how many have been looked at so far."""
+    rows = specific_modules(cohort, fetch)
+    everywhere = across(lambda other, _, fetch: specific_modules(other, fetch), cohorts, None, stored).table
+    cancers = {other.name: other.manifest.cancer for other in cohorts if not same_cancer(cohort, other)}
+    elsewhere = everywhere.assign(cancer=everywhere["cohort"].map(cancers)).dropna(subset="cancer")
+    counts = elsewhere.groupby(["set", "direction"])["cancer"].nunique()
+    counts = counts.reindex(pd.MultiIndex.from_frame(rows[["set", "direction"]]), fill_value=0)
+    rows = rows.assign(other_cancers=counts.to_numpy()).sort_values("other_cancers", kind="stable")
+    return rows, elsewhere["cancer"].nunique()
