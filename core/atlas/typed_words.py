@@ -40,7 +40,7 @@ def is_prose(cell: str) -> bool:
 def heading_direction(cell: str) -> int:
     """The one direction that a heading names, as in "Genes up-regulated in tumours (n = 20)"."""
     if not is_prose(cell := re.sub(r"\(.*?\)", "", cell)) or any(gene_table().approved(w) for w in cell.split()[:1]):
-        return direction(cell)
+        return 0 if cell.strip() in ("+", "-") else direction(cell)  # a lone dash is an empty cell
     signs = set(map(direction, re.findall(r"[A-Za-z]+", cell))) - {0}
     return signs.pop() if len(signs) == 1 else 0
 

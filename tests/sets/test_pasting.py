@@ -59,6 +59,7 @@ def read_back(store, reply):
         ("Gene symbol\nTP53\nMKI67\nERBB2", PLAIN),
         ("Table S2\n\nGene,Description,P value\nTP53,a suppressor,0.1\nMKI67,MYC target,1e-5\nERBB2,,0.2", PLAIN),
         ('"","x"\n"5","TP53"\n"12","MKI67"\n"25","ERBB2"', PLAIN),
+        ("Gene,p\n,-\nTP53,0.1\nMKI67,0.1\nERBB2,0.1", PLAIN),
         ("TP53, 4288, ERBB2, 7157", PLAIN),
         ("Table S1. Genes in our gene set\nGene set\nTP53\nMKI67\nERBB2", PLAIN),
         ("No.\tGene\tNo.\tGene\n1\tTP53\t3\tERBB2\n2\tMKI67\t\t", PLAIN),
