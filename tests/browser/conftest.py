@@ -1,6 +1,11 @@
+import shutil
+
 import pytest
 
-from tests.browser.driving import chromium
+from core.atlas.store import Store
+from core.recipes.predictions import choose_splits
+from precompute.running import precompute
+from tests.browser.driving import chromium, serving
 
 
 @pytest.fixture(scope="package")
@@ -20,3 +25,17 @@ def page(browser):
     yield page
     context.close()
     assert problems == []
+
+
+@pytest.fixture(scope="package")
+def lab_site(lab_store, tmp_path_factory):
+    """The simulated cohorts with their default results stored, so that no test waits behind the worker's backlog."""
+    precompute(lab_store, [lab_store.cohort("LAB")], ["genes", "mps", "pcm", "cges", "modules"])
+    served = Store(tmp_path_factory.mktemp("served"))
+    for part in ("cohorts", "results"):
+        shutil.copytree(lab_store.home / part, served.home / part)
+    for cohort in served.cohorts():
+        choose_splits(cohort, 10)
+    precompute(served, served.cohorts())
+    with serving(served.home) as address:
+        yield address

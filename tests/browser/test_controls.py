@@ -1,20 +1,16 @@
 """Controls, the address and bad input, on simulated cohorts with known effects."""
 
 import re
-import shutil
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import choose, click_plot, export, figure_in, search_for, serving, visit
+from tests.browser.driving import choose, click_plot, export, figure_in, search_for, visit
 
 
-@pytest.fixture(scope="module")
-def site(lab_store, tmp_path_factory):
-    home = tmp_path_factory.mktemp("served")
-    shutil.copytree(lab_store.home / "cohorts", home / "cohorts")
-    with serving(home) as address:
-        yield address
+@pytest.fixture
+def site(lab_site):
+    return lab_site
 
 
 def test_the_address_holds_the_whole_view(page, browser, site):

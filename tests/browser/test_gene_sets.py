@@ -1,24 +1,17 @@
 """From a pasted list to a verdict and its figures, and the module analyses of a cancer."""
 
 import re
-import shutil
 
 import pytest
 from playwright.sync_api import expect
 
-from precompute.running import precompute
-from tests.browser.driving import choose, export, figure_in, serving, visit
+from tests.browser.driving import choose, export, figure_in, visit
 from tests.simulate import PLANTED_SET, hallmarks
 
 
-@pytest.fixture(scope="module")
-def site(lab_store, tmp_path_factory):
-    precompute(lab_store, [lab_store.cohort("LAB")], ["genes", "mps", "pcm", "cges", "modules"])
-    home = tmp_path_factory.mktemp("served")
-    for part in ("cohorts", "results"):
-        shutil.copytree(lab_store.home / part, home / part)
-    with serving(home) as address:
-        yield address
+@pytest.fixture
+def site(lab_site):
+    return lab_site
 
 
 def test_a_pasted_signature_gets_a_verdict_and_a_link_that_lasts(page, browser, site):
