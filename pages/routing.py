@@ -35,7 +35,7 @@ PAGES = (
     methods.PAGE,
 )
 PANELS = {panel.name: panel for page in PAGES for panel in page.panels}
-POLL_MILLISECONDS = 500
+POLL_MILLISECONDS = 1000
 WAIT_SECONDS = 0.8
 logger = logging.getLogger("prognomap.pages")
 

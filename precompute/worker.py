@@ -32,9 +32,9 @@ def run_job(store: Store, queue: JobQueue, job: Job) -> None:
     except CancelledError:
         return
     except Exception as error:  # one failed job must not stop the others, and its page must say why
-        if not isinstance(error, AnalysisError):
-            logger.exception("A job failed: %s", job.work)
-        if "cohort" not in job.work or store.find(job.work["cohort"]):
+        if "cohort" not in job.work or store.find(job.work["cohort"]):  # else it was removed under the job
+            if not isinstance(error, AnalysisError):
+                logger.exception("A job failed: %s", job.work)
             queue.update(job, error=str(error) or type(error).__name__)
             return
     queue.finish(job)
