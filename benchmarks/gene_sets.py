@@ -134,7 +134,6 @@ def main() -> None:
                 simulate(store, Path(folder) / "files", name, size)
         print("| Work | Measured |\n|---|---|")
         time_signatures(store, 100)
-        time_signatures(store, 1000)
         time_search(store)
         time_browser(store)
 

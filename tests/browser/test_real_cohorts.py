@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from precompute.ingest.importer import import_folder
 from tests.browser.driving import choose, command, export, figure_in, search_for, serving, visit
 
-COHORTS = ["PAAD", *(pytest.param(name, marks=pytest.mark.validation) for name in ("LUAD", "BRCA"))]
+pytestmark = pytest.mark.validation
+COHORTS = ["PAAD", "LUAD", "BRCA"]
 
 
 @pytest.fixture
