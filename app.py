@@ -1,11 +1,13 @@
 """Builds and serves the dashboard. `python app.py` is `prognomap serve`."""
 
 import errno
+import json
 import logging
 import re
 import socket
 import threading
 import webbrowser
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -31,7 +33,7 @@ from precompute.tasks import queue_missing, read_submission
 from precompute.worker import background_worker
 
 INDEX = """<!DOCTYPE html>
-<html lang="en" data-prefix="{%prefix%}">
+<html lang="en" data-prefix="{%prefix%}" data-panels="{%panels%}">
 <head>{%metas%}<title>{%title%}</title><link rel="icon" href="{%prefix%}/assets/icon.svg">
 <link rel="stylesheet" href="{%prefix%}/assets/bootstrap/bootstrap.min.css">{%css%}
 <link id="plotly" rel="preload" as="script" href="{%prefix%}/plotly.js?{%plotly%}"></head>
@@ -48,6 +50,11 @@ class _Dash(Dash):
         return super().interpolate_index(*arguments, **parts)  # type: ignore[no-untyped-call]
 
 
+def _index(prefix: str) -> str:
+    panels = escape(json.dumps(routing.PANEL_PARAMS))
+    return INDEX.replace("{%prefix%}", prefix).replace("{%plotly%}", version("plotly")).replace("{%panels%}", panels)
+
+
 def create_app(store: Store, *, token: str | None = None, site: Site | None = None) -> Dash:
     prefix = site.prefix if site else ""
     app = _Dash(
@@ -58,7 +65,7 @@ def create_app(store: Store, *, token: str | None = None, site: Site | None = No
         update_title="",
         assets_folder=str(Path(__file__).parent / "assets"),
         assets_path_ignore=["bootstrap"],  # linked first, so that our styles override it
-        index_string=INDEX.replace("{%prefix%}", prefix).replace("{%plotly%}", version("plotly")),
+        index_string=_index(prefix),
         suppress_callback_exceptions=True,
     )
     app.layout = prefixed(shell.layout(), prefix)

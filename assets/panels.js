@@ -1,4 +1,4 @@
-// Fetches each panel when a parameter that it names changes, and again while it waits for a result.
+// Fetches each panel as its page is asked for, when a parameter that it names changes, and while it waits for a result.
 // As Dash callbacks, a page's panels cost the browser more time than all of its figures.
 (function () {
   const RETRY_MS = 3000;
@@ -8,7 +8,9 @@
     props: { className: "notice", children: "Prognomap does not answer. If it is running, reload the page." },
   };
   const ours = window.dash_clientside.prognomap;
+  const PAGES = JSON.parse(document.documentElement.dataset.panels);
   let panels = [];
+  let shown = {};
 
   // A form's field keeps what was typed for as long as the server sends it the same, for the same thing.
   const fields = new Map();
@@ -30,11 +32,22 @@
     clearTimeout(panel.timer);
   }
 
+  // The priority lets the page itself pass its panels, which are more than a browser has connections.
   async function answerFor({ name, path, search, drawn, typing }, polled, signal) {
     const body = new URLSearchParams({ path, search, drawn, typing: typing ? "yes" : "", polled: polled ? "yes" : "" });
-    const response = await fetch(ours.prefixed(`/panels/${name}`), { method: "POST", body, signal });
+    const response = await fetch(ours.prefixed(`/panels/${name}`), { method: "POST", body, signal, priority: "low" });
     if (!response.ok) throw new Error(response.statusText);
     return JSON.parse(await response.text(), withTypedText);
+  }
+
+  // An answer can arrive before its page, and must not go under the heading of the one before.
+  function show({ name, path }, parts) {
+    if (path !== shown.path) return;
+    for (const [part, children] of Object.entries(parts)) {
+      const id = `${name}-${part}`;
+      if (children || shown.filled[id]) window.dash_clientside.set_props(id, { children });
+      shown.filled[id] = Boolean(children);
+    }
   }
 
   async function draw(panel, polled = false) {
@@ -46,29 +59,40 @@
     const failed = () => ({ parts: { body: NO_ANSWER, progress: null }, drawn: "", pause: RETRY_MS });
     const { parts, drawn, pause } = await answerFor(panel, polled, signal).catch(failed);
     if (signal.aborted) return;
-    for (const [part, children] of Object.entries(parts)) {
-      if (children || panel.filled[part]) window.dash_clientside.set_props(`${panel.name}-${part}`, { children });
-      panel.filled[part] = Boolean(children);
-    }
+    show(panel, parts);
     body()?.removeAttribute("aria-busy");
-    panel.drawn = drawn;
+    Object.assign(panel, { drawn, parts: { ...panel.parts, ...parts } });
     if (pause) panel.timer = setTimeout(draw, pause, panel, true);
   }
 
-  const isHere = ({ path }) => path === ours.ownPath();
-  window.addEventListener("popstate", () => {
+  function panelsAt(path) {
+    const [first, ...subject] = path.replace(/^\/+|\/+$/g, "").split("/");
+    const named = PAGES[`/${first}${subject.length ? "/" : ""}`] ?? {};
+    return Object.entries(named).map(([name, params]) => ({ name, params, path, drawn: "", parts: {} }));
+  }
+
+  function followAddress() {
+    const path = ours.ownPath();
+    const isNew = path !== panels[0]?.path;
+    if (isNew) {
+      panels.forEach(stop);
+      panels = panelsAt(path);
+    }
     for (const panel of panels) {
       const search = ownSearch(panel);
-      if (!isHere(panel)) stop(panel);
-      else if (search !== panel.search) draw(Object.assign(panel, { search, typing: ours.isTyping() }));
+      if (search !== panel.search) draw(Object.assign(panel, { search, typing: !isNew && ours.isTyping() }));
     }
-  });
+  }
+  window.addEventListener("popstate", followAddress);
+  followAddress();
 
-  ours.refreshPanels = () => panels.filter(isHere).forEach((panel) => draw(panel, true));
-  ours.showPage = ({ title, path, panels: named }) => {
+  ours.refreshPanels = () => panels.forEach((panel) => draw(panel, true));
+  ours.showPage = ({ title, path, found }) => {
     document.title = title && title !== "Prognomap" ? `${title} · Prognomap` : "Prognomap";
-    panels.forEach(stop);
-    panels = named.map((panel) => ({ ...panel, path, search: ownSearch(panel), drawn: "", filled: {} }));
-    panels.filter(isHere).forEach((panel) => draw(panel));
+    shown = { path: found && path, filled: {} };
+    for (const panel of panels) {
+      if (found) show(panel, panel.parts);
+      else if (panel.path === path) stop(panel);
+    }
   };
 })();

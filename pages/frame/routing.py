@@ -44,6 +44,8 @@ PAGES = (
     methods.PAGE,
 )
 PANELS = {panel.name: panel for page in PAGES for panel in page.panels}
+# For assets/panels.js, which asks for a page's panels without waiting for the page. A subject follows a last slash.
+PANEL_PARAMS = {page.path + "/" * bool(page.kind): {own.name: own.params for own in page.panels} for page in PAGES}
 
 
 def locate(path: str) -> tuple[Page, str]:
@@ -91,10 +93,9 @@ def register(app: Dash, store: Store) -> None:
             title, header = page.header(View(store, subject, dict(parse_qsl((search or "").removeprefix("?")))))
         except AnalysisError as error:
             words = [html.H1("Not found"), notice(error, page.kind if page else "gene")]
-            return prefixed(words), {"title": "Not found", "path": path, "panels": []}
+            return prefixed(words), {"title": "Not found", "path": path, "found": False}
         content = html.Div([prefixed(header), *map(_slot, page.panels)], className=f"page{page.path.replace('/', '-')}")
-        panels = [{"name": panel.name, "params": list(panel.params)} for panel in page.panels]
-        return content, {"title": title, "path": path, "panels": panels}
+        return content, {"title": title, "path": path, "found": True}
 
     def in_browser(name: str, *dependencies: Any, **options: Any) -> None:
         app.clientside_callback(ClientsideFunction("prognomap", name), *dependencies, **options)
