@@ -34,8 +34,8 @@ def pytest_collection_modifyitems(items):
 
 def pytest_runtest_setup(item):
     """A served store's worker has the lowest priority, and tests beside it must not starve it."""
-    beside_the_browser = not in_browser(item) and not item.get_closest_marker("validation")
-    if "PYTEST_XDIST_WORKER" in os.environ and beside_the_browser and hasattr(os, "setpriority"):
+    could_starve = not in_browser(item) or item.get_closest_marker("validation")
+    if "PYTEST_XDIST_WORKER" in os.environ and could_starve and hasattr(os, "setpriority"):
         os.setpriority(os.PRIO_PROCESS, 0, 19)
 
 

@@ -1,9 +1,11 @@
 """Threads that are the first to need SciPy, in a new process."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+ROOT = Path(__file__).parents[2]
 RACE = """
 import sys, threading, time
 from concurrent.futures import ThreadPoolExecutor
@@ -28,5 +30,14 @@ with ThreadPoolExecutor(2) as pool:
 
 
 def test_a_first_kernel_beside_a_first_use_of_scipy():
-    done = subprocess.run([sys.executable, "-c", RACE], cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", RACE], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_all_that_is_imported_late_is_loaded_before_threads_start():
+    sources = [path for folder in ("core", "components", "pages") for path in (ROOT / folder).rglob("*.py")]
+    named = re.compile(r"\b(?:from (sklearn[\w.]*) import|from (scipy[\w.]*) import|(scipy\.[a-z]+)\.)")
+    used = {"".join(found) for path in sources for found in named.findall(path.read_text(encoding="utf-8"))}
+    loading = "import sys; from core.libraries import *; load_scipy(); load_scikit_learn(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", loading], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert {"scipy.special", "scipy.optimize", "sklearn.cluster"} <= used <= set(loaded.stdout.split())
