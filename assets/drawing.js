@@ -20,11 +20,26 @@
     if (!window.Plotly) return;
     const host = [...waiting].reduce((a, b) => (distanceFromScreen(b) < distanceFromScreen(a) ? b : a));
     waiting.delete(host);
+    draw(host);
+  }
+
+  function draw(host) {
     const { data, layout, labels } = window.figureLabels.split(JSON.parse(host.dataset.figure));
     layout.width = host.clientWidth;
+    const { traces, outlines } = window.figureMarks.split(data, layout);
     const plot = host.firstChild ?? host.appendChild(document.createElement("div"));
-    window.Plotly.react(plot, data, layout, CONFIG);
-    window.figureLabels.write(plot, layout, labels);
+    const complete = () => window.figureMarks.write(plot, outlines);
+    plot.removeAllListeners?.("plotly_afterplot");
+    // Plotly's thousands of changes are no news to us.
+    additions.disconnect();
+    try {
+      window.Plotly.react(plot, traces, layout, CONFIG);
+      window.figureLabels.write(plot, layout, labels);
+    } finally {
+      watch();
+    }
+    complete();
+    plot.on("plotly_afterplot", complete);
   }
 
   function queue(host) {
@@ -71,10 +86,9 @@
     if (type === "attributes") fill(target);
     else if (!target.closest(FILLED)) fillWithin(target);
   }
-  new MutationObserver((changes) => changes.forEach(follow)).observe(document.documentElement, {
-    childList: true,
-    subtree: true,
-    attributeFilter: ["data-figure", "data-markup"],
-  });
+  const additions = new MutationObserver((changes) => changes.forEach(follow));
+  const WATCHED = { childList: true, subtree: true, attributeFilter: ["data-figure", "data-markup"] };
+  const watch = () => additions.observe(document.documentElement, WATCHED);
+  watch();
   fillWithin(document);
 })();

@@ -9,12 +9,15 @@
   const SIDES = { left: ["start", 2], center: ["middle", 0], right: ["end", -2] };
   const BASELINE_EM = 0.35;
 
-  // From 0 to 1 along an axis, or NaN if Plotly has a say in where that is.
+  // A reference is "x", "y", "y2" and so on.
+  const axisOf = (layout, reference) => ({ domain: [0, 1], ...layout[`${reference[0]}axis${reference.slice(1)}`] });
+
+  // From 0 to 1 across the plot's frame, or NaN if Plotly has a say in where that is.
   function share(layout, reference, value) {
     if (reference === "paper") return value;
-    const { range, domain } = layout[`${reference}axis`] ?? {};
-    const along = range && !domain ? (value - range[0]) / (range[1] - range[0]) : NaN;
-    return along >= 0 && along <= 1 ? along : NaN;
+    const { range, domain } = axisOf(layout, reference);
+    const along = range ? (value - range[0]) / (range[1] - range[0]) : NaN;
+    return along >= 0 && along <= 1 ? domain[0] + along * (domain[1] - domain[0]) : NaN;
   }
 
   const isPlain = (label, layout) =>
@@ -66,5 +69,5 @@
     plot.querySelector(".infolayer").append(group);
   }
 
-  window.figureLabels = { split, write };
+  window.figureLabels = { axisOf, share, split, write };
 })();

@@ -35,7 +35,7 @@ from pages.gene import page as gene
 from pages.gene_set import page as gene_set
 
 ASSETS = Path(__file__).parents[2] / "assets"
-SCRIPTS = ("export.js", "labels.js", "drawing.js")
+SCRIPTS = ("export.js", "labels.js", "marks.js", "drawing.js")
 GENERATOR = "Prognomap report"
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 # What only a click or a tooltip shows. That is where figures name patients.

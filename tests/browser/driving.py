@@ -92,6 +92,20 @@ def click_plot(figure, mark, *, x=None):
     plot.click(position=position, delay=100)
 
 
+def click_path(path, share):
+    """Click at a share of the way along an SVG path."""
+    path.scroll_into_view_if_needed()
+    x, y = path.evaluate(
+        """(path, share) => {
+            const { x, y } = path.getPointAtLength(share * path.getTotalLength()).matrixTransform(path.getScreenCTM());
+            return [x, y];
+        }""",
+        share,
+    )
+    path.page.mouse.move(x, y)
+    path.page.mouse.click(x, y, delay=100)
+
+
 def choose(page, panel, control, value):
     page.locator(f"#{panel} select[name={control}]").select_option(value)
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import choose, click_plot, export, figure_in, search_for, visit
+from tests.browser.driving import choose, click_path, click_plot, export, figure_in, search_for, visit
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_the_cancer_page_leads_to_a_gene(page, site):
     expect(page.get_by_label("Find a feature")).to_have_value("her2")
     volcano = figure_in(page, "volcano")
     expect(page.locator(".working")).to_have_count(0)
-    click_plot(volcano, volcano.locator(".scatterlayer .trace").last.locator(".point").first)
+    click_path(volcano.locator(".scatterlayer .trace .point").first, 0)
     expect(page).to_have_url(re.compile("/gene/.*cohort=THIRD"))
 
 

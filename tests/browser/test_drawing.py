@@ -1,6 +1,10 @@
-"""What assets/drawing.js and assets/labels.js draw in place of Plotly and Dash."""
+"""What assets/drawing.js, labels.js and marks.js draw in place of Plotly and Dash."""
 
+import io
+
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.driving import choose, figure_in, visit
@@ -28,19 +32,50 @@ BOTH_DRAWINGS = """async () => {
 }"""
 # Plotly rounds each label's box to whole pixels.
 TOLERANCE_PIXELS = 2
+AS_EXPORTED = """async host => {
+    const { data, layout } = JSON.parse(host.dataset.figure);
+    const plain = document.createElement("div");
+    host.firstChild.hidden = true;
+    await Plotly.newPlot(host.appendChild(plain), data, { ...layout, width: host.clientWidth }, { staticPlot: true });
+}"""
+RESIZED = "[...document.querySelectorAll('.graph')].every(host => host.firstChild.layout.width == host.clientWidth)"
+# Of 255. An edge is smoothed a little differently when it is one of many in a path.
+TOLERANCE_SHADES = 100
 
 
-@pytest.mark.parametrize("path", [f"/gene-set/{PLANTED_SET}", "/actionable", "/cancer/LAB"])
-def test_labels_on_screen_stand_where_an_export_has_them(page, lab_site, path):
-    visit(page, lab_site + path)
+def settle(page, address):
+    visit(page, address)
     expect(page.locator(".working")).to_have_count(0)
     page.wait_for_function("[...document.querySelectorAll('.graph')].every(host => host.querySelector('.labels'))")
+
+
+def pixels(host):
+    return np.asarray(Image.open(io.BytesIO(host.screenshot())).convert("RGB"), int)
+
+
+@pytest.mark.parametrize("path", [f"/gene-set/{PLANTED_SET}", "/actionable", "/actionable/TP53", "/cancer/LAB"])
+def test_labels_on_screen_stand_where_an_export_has_them(page, lab_site, path):
+    settle(page, lab_site + path)
     drawings = page.evaluate(BOTH_DRAWINGS)
     assert sum(n_written for *_, n_written in drawings) > 50
     for shown, exported, _ in drawings:
         assert sorted(label[:2] for label in shown) == sorted(label[:2] for label in exported)
         for text, _, box in shown:
             assert any(text == own and box == pytest.approx(at, abs=TOLERANCE_PIXELS) for own, _, at in exported), text
+
+
+@pytest.mark.parametrize("path", [f"/gene-set/{PLANTED_SET}", "/actionable/TP53", "/cancer/LAB"])
+def test_marks_on_screen_are_those_of_an_export_after_a_resize(page, lab_site, path):
+    settle(page, lab_site + path)
+    page.set_viewport_size({"width": 900, "height": 1000})
+    page.wait_for_function(RESIZED)
+    page.add_style_tag(content=".infolayer, .textpoint, .top { visibility: hidden }")
+    joined = page.locator(".graph:has([class*=tracejoined])").all()
+    assert len(joined) >= 2
+    for host in joined:
+        shown = pixels(host)
+        host.evaluate(AS_EXPORTED)
+        assert np.abs(shown - pixels(host)).max() < TOLERANCE_SHADES, host.evaluate("h => h.closest('.panel').id")
 
 
 def test_an_opened_table_stays_open_when_its_numbers_change(page, lab_site):

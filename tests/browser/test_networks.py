@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
 from app import create_app
-from tests.browser.driving import choose, export, figure_in, visit
+from tests.browser.driving import choose, click_path, export, figure_in, visit
 from tests.coexpression.conftest import built_store
 from tests.coexpression.simulate import PARTED
 
@@ -28,15 +28,7 @@ def test_from_the_network_to_an_edges_pairs_and_a_sets_heatmap(page, network_sit
     assert {*PARTED} <= {node.text for node in etree.fromstring(export(page, "crosstalk", "GraphML")).iter("{*}data")}
     assert b"NOTCH SIGNALING" in export(page, "crosstalk", "SVG")
 
-    graph.scroll_into_view_if_needed()
-    middle = graph.locator("path.js-line").first.evaluate(
-        """path => {
-            const { x, y } = path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM());
-            return { x, y };
-        }"""
-    )
-    page.mouse.move(middle["x"], middle["y"])
-    page.mouse.click(middle["x"], middle["y"], delay=100)
+    click_path(graph.locator("path.js-line").first, 0.5)
     expect(page.locator("#pairs")).to_contain_text("weakened gene pairs between")
     page.go_back()
     expect(page.locator("#pairs")).to_contain_text("Choose an edge")
