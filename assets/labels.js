@@ -33,6 +33,19 @@
     return text.map((words, i) => ({ ...centred, text: words, x: x[i], y: y[i], font: { ...textfont, color: textfont.color[i] } }));
   }
 
+  // The names along an untitled axis, at its left or upright under it, at the distances that Plotly keeps.
+  function tickLabels(layout, letter) {
+    const { tickvals, ticktext, ticks, showline, tickangle = 0, ticklen = 5, tickfont, title, side } = layout[`${letter}axis`] ?? {};
+    const isUsual = ticktext && ticks === "outside" && showline && !title?.text && !side;
+    if (!isUsual || tickangle !== (letter === "x" ? -90 : 0)) return [];
+    const font = { size: layout.font.size, ...tickfont };
+    const at = (value) =>
+      letter === "x"
+        ? { x: value, y: 0, xref: "x", yref: "paper", xshift: 1 + 0.15 * font.size - ticklen, yshift: 1 - 0.7 * font.size, textangle: -90 }
+        : { x: 0, y: value, xref: "paper", yref: "y", xshift: 1 - ticklen - 0.2 * font.size };
+    return ticktext.map((text, i) => ({ text, font, xanchor: "right", yanchor: "middle", showarrow: false, ...at(tickvals[i]) }));
+  }
+
   // The figure for Plotly to draw, and the labels that were taken out of it.
   function split({ data, layout }) {
     const all = layout.annotations ?? [];
@@ -43,7 +56,14 @@
       if (taken) labels.push(...cells);
       return !taken;
     });
-    return { data: traces, layout: { ...layout, annotations: all.filter((label) => !isPlain(label, layout)) }, labels };
+    const rest = { ...layout, annotations: all.filter((label) => !isPlain(label, layout)) };
+    for (const letter of "xy") {
+      const names = tickLabels(layout, letter);
+      if (!names.length || !names.every(({ textangle, ...name }) => isPlain(name, layout))) continue;
+      labels.push(...names);
+      rest[`${letter}axis`] = { ...layout[`${letter}axis`], showticklabels: false };
+    }
+    return { data: traces, layout: rest, labels };
   }
 
   function write(plot, layout, labels) {
@@ -51,12 +71,14 @@
     const group = document.createElementNS(SVG, "g");
     group.classList.add("labels");
     Object.assign(group.style, { font: `${layout.font.size}px ${layout.font.family}`, fill: layout.font.color });
-    for (const { text, x, y, xref, yref, xanchor, xshift = 0, yshift = 0, font = {}, name, captureevents } of labels) {
+    for (const { text, x, y, xref, yref, xanchor, xshift = 0, yshift = 0, font = {}, name, captureevents, textangle } of labels) {
       if (!text) continue;
       const [[anchor, padding], [, bold, regular]] = [SIDES[xanchor], text.match(PLAIN_TEXT)];
       const element = group.appendChild(document.createElementNS(SVG, "text"));
       const middle = t + (1 - share(layout, yref, y)) * (layout.height - t - b) - yshift;
-      element.setAttribute("x", l + share(layout, xref, x) * (layout.width - l - r) + xshift + padding);
+      const across = l + share(layout, xref, x) * (layout.width - l - r) + xshift;
+      element.setAttribute("x", across + padding);
+      if (textangle) element.setAttribute("transform", `rotate(${textangle},${across},${middle})`);
       element.setAttribute("y", middle + BASELINE_EM * (font.size ?? layout.font.size));
       element.setAttribute("text-anchor", anchor);
       if (bold) element.setAttribute("font-weight", "bold");

@@ -12,6 +12,8 @@ from components.text import Content
 from components.theme import Figure
 from core.atlas.cohort import Cohort
 
+VERSION = version("prognomap")
+
 
 @dataclass(frozen=True)
 class Exhibit:
@@ -31,7 +33,7 @@ class Exhibit:
             citation = cohort.manifest.citation.rstrip(".") or f"imported from {', '.join(cohort.manifest.sources)}"
             sources.setdefault(citation + partial, []).append(cohort.name)
         data = " ".join(f"{', '.join(names)}: {citation}." for citation, names in sources.items())
-        return f"{self.methods} Computed with Prognomap {version('prognomap')}." + f" Data: {data}" * bool(data)
+        return f"{self.methods} Computed with Prognomap {VERSION}." + f" Data: {data}" * bool(data)
 
 
 def _button(text: str, action: str, title: str) -> Content:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from components import theme
@@ -21,7 +22,7 @@ def _boxes(name: str, colour: str, offset: float, samples: Sequence[pd.Series]) 
         "name": name,
         "x": [place + offset for place, values in enumerate(samples) for _ in range(len(values))],
         # In the patients' order, a saved figure would tell whose each value is.
-        "y": pd.concat(values.sort_values() for values in samples).round(3).tolist(),
+        "y": np.concatenate([np.sort(values) for values in samples], dtype=float).round(3).tolist(),
         "width": 1.6 * OFFSET,
         "line": {"color": colour, "width": 1.5},
         "fillcolor": theme.translucent(colour, 0.2),

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from core.atlas.cohort import Cohort
 from core.memory import worked_out_once
@@ -95,14 +96,14 @@ def _whole_number(text: str) -> int:
 
 
 def _mutations(cohort: Cohort, genes: Sequence[str]) -> tuple[Bools, list[Alteration]]:
-    calls = gene_calls(cohort, genes[0]) if len(genes) == 1 else cohort.calls(*genes)
+    calls = gene_calls(cohort, genes[0]) if len(genes) == 1 else cohort.call_table(*genes)
     fields = ("gene", "patient", "variant_class", "protein_change", "start", "exon")
-    columns = (calls[name].tolist() for name in fields)
+    columns = (calls[name].to_pylist() for name in fields)
     found = [
         Alteration(gene, patient, kind, parse_change(change), _whole_number(start), _whole_number(exon))
         for gene, patient, kind, change, start, exon in zip(*columns, strict=True)
     ]
-    return ~np.isnan(cohort.mutated(genes).to_numpy()), found
+    return ~np.isnan(cohort.mutation_states(genes)), found
 
 
 def _copy_number(cohort: Cohort, genes: Sequence[str]) -> tuple[Bools, list[Alteration]]:
@@ -144,9 +145,9 @@ def read_findings(cohort: Cohort, genes: Sequence[str]) -> Findings:
 
 
 @lru_cache(maxsize=256)
-def gene_calls(cohort: Cohort, gene: str) -> pd.DataFrame:
-    """Shared between callers: copy it before changing it."""
-    return cohort.calls(gene)
+def gene_calls(cohort: Cohort, gene: str) -> pa.Table:
+    """Left in Arrow: a data frame for each cohort would cost a gene's page more than reading does."""
+    return cohort.call_table(gene)
 
 
 @worked_out_once(maxsize=256)

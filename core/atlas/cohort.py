@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from core.atlas.layers import LayerKind, endpoint_title, layer_kind
 from core.atlas.manifest import Manifest
 from core.atlas.parquet import read_table, rows_of_gene
 from core.errors import AnalysisError, ChangedError
-from core.stats.arrays import Bools, Ints, Numbers
+from core.stats.arrays import Bools, Floats, Ints, Numbers
 from core.stats.outcome import Outcome
 
 STARTER_HINT = "The starter holds only a sample of each cohort; “prognomap download” fetches the full ones."
@@ -144,25 +146,31 @@ class Cohort:
             return pd.Series(panels["genes"].to_numpy(), patients)
         return pd.Series(float(record.features) if record.panel else np.inf, patients)
 
-    def mutated(self, genes: Sequence[str]) -> pd.DataFrame:
+    def mutation_states(self, genes: Sequence[str]) -> Floats:
         """Genes × sequenced patients: 1 mutated, 0 wild type, NaN not assayed."""
         layer = self.layer("mutations")
-        values, unlisted = layer.values, np.where(np.isinf(self.panel_sizes), 0, np.nan)
+        values, unlisted = layer.values, np.where(np.isinf(self.panel_sizes.to_numpy()), 0, np.nan)
         rows = [unlisted if (row := layer.row_of(gene)) is None else values[row] for gene in genes]
-        return pd.DataFrame(
-            np.array(rows, float).reshape(len(genes), len(unlisted)), list(genes), self.panel_sizes.index
-        )
+        return np.array(rows, float).reshape(len(genes), len(unlisted))
 
-    def calls(self, *genes: str) -> pd.DataFrame:
+    def mutated(self, genes: Sequence[str]) -> pd.DataFrame:
+        return pd.DataFrame(self.mutation_states(genes), list(genes), self.panel_sizes.index)
+
+    def call_table(self, *genes: str) -> pa.Table:
         """The non-silent mutations of some genes, or with none named of all, a row a call."""
         self.layer("mutations")
         path = self.folder / "mutations.calls.parquet"
         if len(genes) == 1:
-            calls = rows_of_gene(path, genes[0]).to_pandas(use_threads=False, ignore_metadata=True)
+            calls = rows_of_gene(path, genes[0])
         else:
-            calls = pd.read_parquet(path, filters=[("gene", "in", list(genes))] if genes else None)
-        lacking = {name: "" for name in FORMAT_2_CALL_COLUMNS if name not in calls}
-        return calls.assign(**lacking) if lacking else calls
+            calls = pq.read_table(path, filters=[("gene", "in", list(genes))] if genes else None)
+        for name in FORMAT_2_CALL_COLUMNS:
+            if name not in calls.schema.names:
+                calls = calls.append_column(name, pa.repeat("", len(calls)))
+        return calls.replace_schema_metadata()
+
+    def calls(self, *genes: str) -> pd.DataFrame:
+        return self.call_table(*genes).to_pandas(use_threads=False)
 
     @property
     def substitutions(self) -> pd.DataFrame | None:

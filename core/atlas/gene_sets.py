@@ -60,7 +60,8 @@ class GeneSets:
 
     def among(self, measured: pd.Index) -> SetIndex:
         """The sets as rows of a matrix of the `measured` genes."""
-        return self.index.renumbered(places(measured, self.genes))
+        held, index = self.index.compact()
+        return index.renumbered(places(measured, self.genes[held]))
 
 
 @dataclass(frozen=True)

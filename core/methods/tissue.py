@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 MIN_NORMALS = 3
@@ -18,15 +19,16 @@ class TissueTest:
 
 
 def compare_tissues(tumours: pd.Series, normals: pd.Series) -> TissueTest:
-    """Values are indexed by patient. Unpaired, a patient with both samples counts only as a normal."""
+    """Values are known, and indexed by patient. Unpaired, a patient with both samples counts only as a normal."""
     from scipy.stats import mannwhitneyu, wilcoxon  # slow to import, and the command line never needs it
 
-    differences = (tumours - normals).dropna()
-    others = tumours.drop(differences.index)
+    places = tumours.index.get_indexer(normals.index)
+    others, normal = np.delete(tumours.to_numpy(), places[places >= 0]), normals.to_numpy()
+    differences = tumours.to_numpy()[places[places >= 0]] - normal[places >= 0]
     if len(differences) >= MIN_PAIRS or len(others) < MIN_NORMALS <= len(differences):
         p = wilcoxon(differences, method="asymptotic", correction=True).pvalue if differences.any() else 1.0
-        return TissueTest(float(differences.median()), float(p), f"Wilcoxon signed-rank, {len(differences)} pairs")
-    others = others if len(others) else tumours
+        return TissueTest(float(np.median(differences)), float(p), f"Wilcoxon signed-rank, {len(differences)} pairs")
+    others = others if len(others) else tumours.to_numpy()
     return TissueTest(
-        float(others.median() - normals.median()), float(mannwhitneyu(others, normals).pvalue), "Mann-Whitney"
+        float(np.median(others) - np.median(normal)), float(mannwhitneyu(others, normal).pvalue), "Mann-Whitney"
     )

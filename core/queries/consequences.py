@@ -61,7 +61,7 @@ def expression_by_alteration(cohort: Cohort, gene: str, values: Floats | None = 
 
 def partner_genes(cohort: Cohort, gene: str, fetch: Fetch) -> pd.DataFrame:
     """Tests against the cohort's most often mutated genes and its known drivers, the smallest p first."""
-    part, mutated = judged(cohort, fetch), cohort.mutated([gene]).to_numpy()[0]
+    part, mutated = judged(cohort, fetch), cohort.mutation_states([gene])[0]
     if np.isnan(mutated).all():
         raise cohort.lacks(f"{gene} was not sequenced")
     if (n_mutated := int(np.nansum(mutated))) < MIN_GROUP:
@@ -73,7 +73,7 @@ def partner_genes(cohort: Cohort, gene: str, fetch: Fetch) -> pd.DataFrame:
     if not (partners := list(common[known][:MAX_PARTNERS])):
         raise AnalysisError(f"No other gene is mutated in {MIN_GROUP} patients of {cohort.name}.")
     burden, panels = part.patients["mutated_genes"].to_numpy(), pd.factorize(cohort.panel_sizes)[0]
-    tests = co_occurrence(mutated, cohort.mutated(partners).to_numpy(), burden, panels)
+    tests = co_occurrence(mutated, cohort.mutation_states(partners), burden, panels)
     tests = tests.rename(columns={"first": "mutated", "second": "partner_mutated"})
     tendency = np.where(tests["both"] > tests["expected"], "together", "exclusive")
     named = pd.DataFrame({"gene": gene, "partner": partners, "tendency": tendency})

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from core.atlas.actionable import ActionableTable, Tier, best_tier
 from core.atlas.alterations import Findings, first_assayed, gene_calls, gene_findings, is_approximate
@@ -58,12 +60,12 @@ def spectrum(cohorts: Sequence[Cohort], gene: str) -> Spectrum:
         n_sequenced += int(first.sum())
         mutated += int((found.carriers(is_mutation) & first).sum())
         if (repeated := assayed[cohort] & ~first).any():
-            calls = calls[~calls["patient"].isin(cohort.follow_up.index[repeated])]
+            calls = calls.filter(~pc.field("patient").isin(cohort.follow_up.index[repeated].tolist()))
         if len(calls):
             tables[cohort.name] = calls
     if not tables:
         raise AnalysisError(f"None of the {n_sequenced:,} sequenced patients has a non-silent {gene} mutation.")
-    calls = pd.concat(tables.values(), ignore_index=True)
+    calls = pa.concat_tables(tables.values(), promote_options="permissive").to_pandas(use_threads=False)
     changes = [parse_change(text) for text in calls["protein_change"]]
     calls = calls.assign(
         residue=[change.first or np.nan for change in changes],

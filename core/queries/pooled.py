@@ -15,7 +15,7 @@ from core.stats.pooling import MIN_POOLED, Pooled, random_effects
 
 def _mutated(cohort: Cohort, row: pd.Series) -> tuple[Patients, Floats]:
     patients = cohort.patients(row["endpoint"], row["layer"])
-    return patients, cohort.mutated([row["feature"]]).to_numpy()[0, patients.columns]
+    return patients, cohort.mutation_states([row["feature"]])[0, patients.columns]
 
 
 def _firth(patients: Patients, values: Floats, adjusted_for: str) -> tuple[float, float]:

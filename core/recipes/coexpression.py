@@ -14,7 +14,7 @@ from core.atlas.results import Result
 from core.errors import AnalysisError
 from core.methods import crosstalk, dce, gsnca
 from core.methods.set_index import SetIndex
-from core.methods.two_groups import MAX_Q, standardised_runs
+from core.methods.two_groups import MAX_Q, Groups, standardised_runs
 from core.recipes.recipe import Recipe
 from core.recipes.set_inputs import SetRecipe
 from core.stats.arrays import Floats, Ints
@@ -33,6 +33,12 @@ def _some(sets: GeneSets, names: tuple[str, ...]) -> GeneSets:
         raise AnalysisError(f"There is no gene set called “{names[numbers.index(None)]}”.")
     chosen = np.array(numbers)
     return GeneSets(sets.source, sets.table.iloc[chosen].reset_index(drop=True), sets.genes, sets.index.subset(chosen))
+
+
+@lru_cache(maxsize=2)
+def _shuffles(groups: Groups) -> Ints:
+    """Every set's page starts with the same cohort's. The copy lets the other group's columns go."""
+    return groups.shuffles(gsnca.N_SHUFFLES, SEED).copy()
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,7 @@ class SetTests(Compared):
 
     def compute(self, progress: Progress) -> Contents:
         measured, groups = self.comparable(), self.comparison.groups
-        runs, unpaired = (own.shuffles(gsnca.N_SHUFFLES, SEED) for own in (groups, replace(groups, n_pairs=0)))
+        runs, unpaired = _shuffles(groups), _shuffles(replace(groups, n_pairs=0))
         statistics = np.full((gsnca.N_FIRST + 1, len(measured.index)), np.nan)
 
         def tested(number: int) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -17,6 +16,7 @@ from lxml.html.builder import E
 from plotly.offline import get_plotlyjs
 
 from components import controls
+from components.exhibit import VERSION
 from components.static import elements
 from components.tables import count_column, table, text_column
 from components.text import Content, notice
@@ -172,7 +172,7 @@ class Report:
         (title, header), sections = page.header(view), list(_sections(page, view))
         if [cohort.folder for cohort in view.cohorts] != [cohort.folder for cohort in view.store.cohorts()]:
             raise AnalysisError("A cohort was added, replaced or removed meanwhile. Make the report again.")
-        made = f"A report by Prognomap {version('prognomap')}, {date.today().isoformat()}."
+        made = f"A report by Prognomap {VERSION}, {date.today().isoformat()}."
         content = [
             html.Nav([html.A(name, href=f"#{anchor}") for anchor, name, _ in sections if name], className="contents"),
             html.P(made, className="small-print"),

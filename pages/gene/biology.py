@@ -17,7 +17,7 @@ from core.atlas.gene_sets import all_gene_sets
 from core.errors import AnalysisError
 from core.queries.genes import is_gene
 from core.queries.mutations import Spectrum, assayed_in, spectrum
-from core.queries.normals import normals_feature, tumour_and_normal
+from core.queries.normals import normals_feature, tissue_values, tumour_and_normal
 from core.queries.search import find_gene, matching_rows
 from pages.frame.panel import Body, Panel
 from pages.frame.view import View, find_control, table_params
@@ -45,13 +45,6 @@ def normal_tissue(view: View) -> Body:
         Column("p", lambda row: numbers.probability(row["p"]), numeric=True, explained="p"),
         text_column("Test", "name"),
     ]
-    values = [
-        pd.DataFrame(
-            {"cohort": tissues.cohort.name, "tissue": tissue, "patient": values.index, "value": values.to_numpy()}
-        )
-        for tissues in found
-        for tissue, values in (("tumour", tissues.tumours), ("normal", tissues.normals))
-    ]
     y_title = f"{kind.title}, log2" if kind.name in ("expression", "mirna") else kind.title
     return Body(
         exhibit=Exhibit(
@@ -61,7 +54,7 @@ def normal_tissue(view: View) -> Body:
             [t.cohort for t in found],
         ),
         below=html.Details([html.Summary("The tests"), table(tests, columns)]),
-        numbers=pd.concat(values),
+        numbers=tissue_values(found),
     )
 
 
