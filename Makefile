@@ -20,14 +20,14 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2
 
 validate: $(VENV)/installed-dev
-	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[motifs]"
-	npm install --silent --no-save --prefix $(VENV)/axe axe-core@4
-	PROGNOMAP_AXE=$(VENV)/axe/node_modules/axe-core/axe.min.js $(BIN)/pytest -m validation -rA --numprocesses 2
 	set -e; for python in $(OTHER_PYTHONS); do \
 		venv=.venv-$$(basename $$python); \
 		$(MAKE) PYTHON=$$python VENV=$$venv $$venv/installed-dev; \
 		PROGNOMAP_TEST_DATA= $$venv/$(notdir $(BIN))/pytest -q --numprocesses 2; \
 	done
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[motifs]"
+	npm install --silent --no-save --prefix $(VENV)/axe axe-core@4
+	PROGNOMAP_AXE=$(VENV)/axe/node_modules/axe-core/axe.min.js $(BIN)/pytest -m validation -rA --numprocesses 2
 
 benchmark: $(VENV)/installed-dev
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[benchmark]"

@@ -2,6 +2,8 @@
 // As Dash callbacks, a page's panels cost the browser more time than all of its figures.
 (function () {
   const RETRY_MS = 3000;
+  const LANES = 2;
+  const TURN_MS = 500;
   const NO_ANSWER = {
     namespace: "dash_html_components",
     type: "P",
@@ -32,10 +34,22 @@
     clearTimeout(panel.timer);
   }
 
-  // The priority lets the page itself pass its panels, which are more than a browser has connections.
+  // A few at a time, so that the top of a page comes first, and the page itself finds a free connection.
+  // A slow answer gives up its lane.
+  const turns = [];
+  let freeLanes = LANES;
+  async function inTurn(ask) {
+    if (freeLanes) freeLanes--;
+    else await new Promise((resume) => turns.push(resume));
+    const answer = ask();
+    const patience = new Promise((expire) => setTimeout(expire, TURN_MS));
+    Promise.race([answer, patience]).finally(() => (turns.length ? turns.shift()() : freeLanes++));
+    return answer;
+  }
+
   async function answerFor({ name, path, search, drawn, typing }, polled, signal) {
     const body = new URLSearchParams({ path, search, drawn, typing: typing ? "yes" : "", polled: polled ? "yes" : "" });
-    const response = await fetch(ours.prefixed(`/panels/${name}`), { method: "POST", body, signal, priority: "low" });
+    const response = await fetch(ours.prefixed(`/panels/${name}`), { method: "POST", body, signal });
     if (!response.ok) throw new Error(response.statusText);
     return JSON.parse(await response.text(), withTypedText);
   }
@@ -57,7 +71,8 @@
     if (!polled) body()?.setAttribute("aria-busy", "true");
     // Old numbers must not stay under new controls.
     const failed = () => ({ parts: { body: NO_ANSWER, progress: null }, drawn: "", pause: RETRY_MS });
-    const { parts, drawn, pause } = await answerFor(panel, polled, signal).catch(failed);
+    const ask = () => answerFor(panel, polled, signal).catch(failed);
+    const { parts, drawn, pause } = await (polled ? ask() : inTurn(ask));
     if (signal.aborted) return;
     show(panel, parts);
     body()?.removeAttribute("aria-busy");

@@ -1,5 +1,7 @@
 """A panel shows the answer to what its controls say now, or says that it has none."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.driving import visit
@@ -29,6 +31,28 @@ def test_a_late_answer_never_replaces_a_newer_one(page, lab_site):
     held[0][0].fulfill(response=held[0][1])
     page.wait_for_timeout(500)
     assert newer.count() == 1 and not adjusted(page).count()
+
+
+def test_panels_that_outrun_their_page_wait_for_its_heading(page, lab_site):
+    visit(page, f"{lab_site}/gene/TP53")
+    held = []
+    page.route("**/_dash-update-component*", lambda route: held.append(route))
+    with page.expect_response("**/panels/gene-sets") as last:
+        follow(page, "/gene/MKI67")
+    last.value.finished()
+    page.wait_for_timeout(300)
+    assert page.locator("h1").inner_text() == "TP53" and not page.locator("[href*='subject=MKI67']").count()
+    for route in held:
+        route.continue_()
+    expect(page.locator("h1")).to_have_text("MKI67")
+    expect(page.locator("#forest .download[href*='subject=MKI67']")).to_have_count(1)
+
+
+def test_slow_panels_hold_up_no_other(page, lab_site):
+    page.route(re.compile("/panels/gene-(answer|forest)"), lambda route: None)
+    page.goto(f"{lab_site}/gene/TP53")
+    expect(page.locator("#curves figure")).to_have_count(1)
+    assert not page.locator("#forest figure").count()
 
 
 def test_old_numbers_go_when_the_server_does_not_answer(page, lab_site):
