@@ -72,7 +72,8 @@
     // Old numbers must not stay under new controls.
     const failed = () => ({ parts: { body: NO_ANSWER, progress: null }, drawn: "", pause: RETRY_MS });
     const ask = () => answerFor(panel, polled, signal).catch(failed);
-    const { parts, drawn, pause } = await (polled ? ask() : inTurn(ask));
+    // A poll lets the panels that are not drawn yet go first, and then needs no lane.
+    const { parts, drawn, pause } = await (polled ? inTurn(() => {}).then(ask) : inTurn(ask));
     if (signal.aborted) return;
     show(panel, parts);
     body()?.removeAttribute("aria-busy");

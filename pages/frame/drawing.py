@@ -22,7 +22,7 @@ from pages.frame.site import prefixed
 from pages.frame.view import View
 
 # The worker is asked after once a second. What this process computes is waited for: briefly at a click, so that
-# the panel answers at once, and then by polls that follow each other closely.
+# the panel answers at once, and then by polls that follow each other closely. A page that opens waits for nothing.
 POLL_MILLISECONDS, CLOSE_POLL_MILLISECONDS = 1000, 50
 CLICK_WAIT_SECONDS, POLL_WAIT_SECONDS = 0.1, 0.8
 logger = logging.getLogger("prognomap.pages")
@@ -54,7 +54,8 @@ def register(server: Flask, store: Store) -> None:
     def show_panel(name: str) -> Response:
         panel, asked = PANELS.get(name) or abort(404), request.form
         view = panel_view(store, panel, locate(asked["path"])[1], dict(parse_qsl(asked.get("search", ""))))
-        body = _body(panel, view, POLL_WAIT_SECONDS if asked.get("polled") else CLICK_WAIT_SECONDS)
+        patience = POLL_WAIT_SECONDS if asked.get("polled") else CLICK_WAIT_SECONDS if asked.get("drawn") else 0
+        body = _body(panel, view, patience)
         drawn = json.dumps([dict(view.params), len(body.waiting), body.state])
         parts: dict[str, Any] = {"progress": progress(list(body.waiting))}
         # A poll that finds nothing new moves only the progress bar, so that open menus stay open.
