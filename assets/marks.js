@@ -13,13 +13,13 @@
   // Each point in pixels from its subplot's corner, with null for a gap; or nothing if Plotly has a say in where.
   function places(layout, { x, y, xaxis = "x", yaxis = "y" }) {
     const [across, up, { l, r, t, b }] = [axisOf(layout, xaxis), axisOf(layout, yaxis), layout.margin];
+    if ([across, up].some(({ type = "linear" }) => type !== "linear")) return false;
     const place = (i) => [
       (share(layout, xaxis, x[i]) - across.domain[0]) * (layout.width - l - r),
       (up.domain[1] - share(layout, yaxis, y[i])) * (layout.height - t - b),
     ];
     const points = x.map((_, i) => (x[i] === null || y[i] === null ? null : place(i)));
-    const isLinear = [across, up].every(({ type = "linear" }) => type === "linear");
-    return isLinear && points.some(Boolean) && !points.flat().some(Number.isNaN) && points;
+    return points.some(Boolean) && !points.flat().some(Number.isNaN) && points;
   }
 
   // Where marks overlap, one path looks like many only if it has a single opaque colour.

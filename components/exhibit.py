@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 from dash import html
@@ -11,8 +10,7 @@ from plotly.io.json import to_json_plotly
 from components.text import Content
 from components.theme import Figure
 from core.atlas.cohort import Cohort
-
-VERSION = version("prognomap")
+from core.stats.arrays import RELEASE
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Exhibit:
             citation = cohort.manifest.citation.rstrip(".") or f"imported from {', '.join(cohort.manifest.sources)}"
             sources.setdefault(citation + partial, []).append(cohort.name)
         data = " ".join(f"{', '.join(names)}: {citation}." for citation, names in sources.items())
-        return f"{self.methods} Computed with Prognomap {VERSION}." + f" Data: {data}" * bool(data)
+        return f"{self.methods} Computed with Prognomap {RELEASE}." + f" Data: {data}" * bool(data)
 
 
 def _button(text: str, action: str, title: str) -> Content:

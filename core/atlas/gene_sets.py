@@ -60,8 +60,7 @@ class GeneSets:
 
     def among(self, measured: pd.Index) -> SetIndex:
         """The sets as rows of a matrix of the `measured` genes."""
-        held, index = self.index.compact()
-        return index.renumbered(places(measured, self.genes[held]))
+        return self.index.renumbered(places(measured, self.genes))
 
 
 @dataclass(frozen=True)

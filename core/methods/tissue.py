@@ -23,12 +23,12 @@ def compare_tissues(tumours: pd.Series, normals: pd.Series) -> TissueTest:
     from scipy.stats import mannwhitneyu, wilcoxon  # slow to import, and the command line never needs it
 
     places = tumours.index.get_indexer(normals.index)
-    others, normal = np.delete(tumours.to_numpy(), places[places >= 0]), normals.to_numpy()
-    differences = tumours.to_numpy()[places[places >= 0]] - normal[places >= 0]
+    tumour, normal, paired = tumours.to_numpy(), normals.to_numpy(), places >= 0
+    others, differences = np.delete(tumour, places[paired]), tumour[places[paired]] - normal[paired]
     if len(differences) >= MIN_PAIRS or len(others) < MIN_NORMALS <= len(differences):
         p = wilcoxon(differences, method="asymptotic", correction=True).pvalue if differences.any() else 1.0
         return TissueTest(float(np.median(differences)), float(p), f"Wilcoxon signed-rank, {len(differences)} pairs")
-    others = others if len(others) else tumours.to_numpy()
+    others = others if len(others) else tumour
     return TissueTest(
         float(np.median(others) - np.median(normal)), float(mannwhitneyu(others, normal).pvalue), "Mann-Whitney"
     )

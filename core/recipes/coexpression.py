@@ -32,7 +32,8 @@ def _some(sets: GeneSets, names: tuple[str, ...]) -> GeneSets:
     if None in (numbers := [sets.number_of(name) for name in names]):
         raise AnalysisError(f"There is no gene set called “{names[numbers.index(None)]}”.")
     chosen = np.array(numbers)
-    return GeneSets(sets.source, sets.table.iloc[chosen].reset_index(drop=True), sets.genes, sets.index.subset(chosen))
+    held, index = sets.index.subset(chosen).compact()
+    return GeneSets(sets.source, sets.table.iloc[chosen].reset_index(drop=True), sets.genes[held], index)
 
 
 @lru_cache(maxsize=2)

@@ -16,7 +16,6 @@ from lxml.html.builder import E
 from plotly.offline import get_plotlyjs
 
 from components import controls
-from components.exhibit import VERSION
 from components.static import elements
 from components.tables import count_column, table, text_column
 from components.text import Content, notice
@@ -25,6 +24,7 @@ from core.atlas.cohort import require_endpoint
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError, UnknownNameError
 from core.queries.search import find_gene, find_set, only_match, search
+from core.stats.arrays import RELEASE
 from pages import methods
 from pages.frame.panel import Body, Page, Panel
 from pages.frame.routing import export_name, panel_view
@@ -172,7 +172,7 @@ class Report:
         (title, header), sections = page.header(view), list(_sections(page, view))
         if [cohort.folder for cohort in view.cohorts] != [cohort.folder for cohort in view.store.cohorts()]:
             raise AnalysisError("A cohort was added, replaced or removed meanwhile. Make the report again.")
-        made = f"A report by Prognomap {VERSION}, {date.today().isoformat()}."
+        made = f"A report by Prognomap {RELEASE}, {date.today().isoformat()}."
         content = [
             html.Nav([html.A(name, href=f"#{anchor}") for anchor, name, _ in sections if name], className="contents"),
             html.P(made, className="small-print"),
