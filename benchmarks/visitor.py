@@ -78,10 +78,11 @@ class Answer:
     exports: list[str] = field(default_factory=list)
 
 
-def draw_panel(send: Send, panel: Panel, path: str, params: dict[str, str]) -> Answer:
+def draw_panel(send: Send, panel: Panel, path: str, params: dict[str, str], *, clicked: bool = False) -> Answer:
     own = {key: value for key, value in params.items() if key in panel.params}
+    asked = {"path": path, "search": urlencode(own), "drawn": "another view" * clicked}
     started = time.perf_counter()
-    text = send(f"/panels/{panel.name}", urlencode({"path": path, "search": urlencode(own)}).encode())
+    text = send(f"/panels/{panel.name}", urlencode(asked).encode())
     seconds, parts = time.perf_counter() - started, json.loads(text)["parts"]
     changes, exports = [], []
     for role in ("controls", "body"):
@@ -116,7 +117,7 @@ def browse(
         params = {name: value for name, value in (params | change).items() if value}
         for panel in panels:
             if set(change) & set(panel.params):
-                shown[panel.name] = draw_panel(send, panel, path, params)
+                shown[panel.name] = draw_panel(send, panel, path, params, clicked=True)
                 yield shown[panel.name]
     if exports := [(a.what, href) for a in shown.values() if not a.waiting for href in a.exports]:
         (what, href), started = exports[random.integers(len(exports))], time.perf_counter()
