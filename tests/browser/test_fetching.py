@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from pages.frame.routing import locate
 from tests.browser.driving import visit
 
 FOREST = "**/panels/gene-forest"
@@ -53,6 +54,21 @@ def test_slow_panels_hold_up_no_other(page, lab_site):
     page.goto(f"{lab_site}/gene/TP53")
     expect(page.locator("#curves figure")).to_have_count(1)
     assert not page.locator("#forest figure").count()
+
+
+def test_a_poll_lets_the_undrawn_panels_go_first(page, lab_site):
+    names, asked = [panel.name for panel in locate("/gene/TP53")[0].panels], []
+
+    def only_the_first_answers(route):
+        asked.append(route.request.url.rpartition("/")[2])
+        if len(asked) == 1:
+            route.fulfill(json={"parts": {}, "drawn": "waiting", "pause": 1})
+
+    page.route("**/panels/*", only_the_first_answers)
+    page.goto(f"{lab_site}/gene/TP53")
+    while len(asked) <= len(names):
+        page.wait_for_timeout(50)
+    assert asked.index(asked[0], 1) >= len(names) - 1  # it can leave together with the last
 
 
 def test_old_numbers_go_when_the_server_does_not_answer(page, lab_site):
