@@ -5,8 +5,6 @@ import gc
 import os
 import sys
 
-import typer
-
 from core.errors import AnalysisError
 from prognomap.commands import analyses, data, models, serving
 
@@ -17,10 +15,8 @@ COMMANDS = (
     *(models.predict, models.leaderboard, analyses.report),
 )
 
-commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-commands.callback(invoke_without_command=True)(serving.root)
 for command in COMMANDS:
-    commands.command("import" if command is data.import_cohorts else None)(command)
+    serving.root.add_command(command)
 
 
 def main() -> None:
@@ -28,7 +24,7 @@ def main() -> None:
     os.umask(0o077)  # cohorts are patient data
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        commands(prog_name="prognomap")
+        serving.root(prog_name="prognomap")
     except AnalysisError as error:
         sys.exit(str(error))
     except OSError as error:

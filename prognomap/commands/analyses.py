@@ -2,18 +2,18 @@
 
 import gc
 from contextlib import nullcontext
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from core.errors import AnalysisError
 from prognomap.commands.shared import (
-    Adjust,
-    CohortName,
-    CohortNames,
-    Endpoint,
+    PATH,
+    adjust_option,
+    cohort_argument,
+    cohorts_argument,
+    endpoint_option,
     listed,
     named_or_all,
     open_store,
@@ -23,11 +23,7 @@ from prognomap.commands.shared import (
 if TYPE_CHECKING:
     import pandas as pd
 
-
-class SetMethod(StrEnum):
-    mps = "mps"
-    cges = "cges"
-    signature = "signature"
+    from core.recipes.random_sets import Method
 
 
 def _collect_seldom() -> None:
@@ -40,32 +36,24 @@ def _note_unadjusted(table: pd.DataFrame, requested: tuple[str, ...], cohort: st
     names = tested.get("cohort", [cohort] * len(tested))
     for name, adjusted_for in sorted(set(zip(names, tested["adjusted_for"], strict=True))):
         if lacking := [covariate for covariate in requested if covariate not in adjusted_for.split(",")]:
-            typer.echo(
+            click.echo(
                 f"{name} is not adjusted for {', '.join(lacking)}: not recorded for half its patients.", err=True
             )
 
 
-def precompute(
-    names: CohortNames = None,
-    stages: Annotated[
-        str,
-        typer.Option(
-            help="Any of genes,alterations,mps,pcm,cges,modules,subtypes,models,coexpression,motifs "
-            "(the default is all of these), and forests,forest_repeats,milestone.",
-            show_default=False,
-        ),
-    ] = "",
-    endpoint: Annotated[
-        str, typer.Option(help="Endpoints, or all. Default: each cohort's own.", show_default=False)
-    ] = "",
-    splits: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="80/20 splits for the models; 100 at first.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the store.")
-    ] = None,
-) -> None:
-    """Compute what is not stored yet. An interrupted run goes on from where it stopped."""
+@click.command()
+@cohorts_argument
+@click.option(
+    "--stages",
+    default="",
+    help="By default genes, alterations, mps, pcm, cges, modules, subtypes, models, coexpression and motifs. "
+    "There are also forests, forest_repeats and milestone. Separate them with commas.",
+)
+@click.option("--endpoint", default="", help="Endpoints, or all. Default: each cohort's own.")
+@click.option("--splits", type=click.IntRange(1, 1000), help="80/20 splits for the models; 100 at first.")
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers share the store.")
+def precompute(names: tuple[str, ...], stages: str, endpoint: str, splits: int | None, scheduler: str | None) -> None:
+    """Compute what is not stored yet, by default for every cohort. An interrupted run goes on from where it stopped."""
     from core.recipes.predictions import choose_splits
     from precompute import cluster, running
 
@@ -78,12 +66,12 @@ def precompute(
         running.precompute(store, chosen, listed(stages), listed(endpoint), compute)
 
 
-def gene(
-    symbol: str,
-    cohort: Annotated[str | None, typer.Option(help="Default: every cohort.")] = None,
-    endpoint: Endpoint = None,
-    adjust: Adjust = "",
-) -> None:
+@click.command()
+@click.argument("symbol")
+@click.option("--cohort", help="Default: every cohort.")
+@endpoint_option
+@adjust_option
+def gene(symbol: str, cohort: str | None, endpoint: str | None, adjust: str) -> None:
     """Print a gene's survival profile: a row for each cohort and layer."""
     _collect_seldom()
     from core.atlas.cohort import adjustment, require_endpoint
@@ -104,14 +92,12 @@ def gene(
     print_table(profile.table[[*COLUMNS, "weak_endpoint"]])
 
 
-def scan(
-    cohort: CohortName,
-    layer: Annotated[
-        str | None, typer.Option(help="Named as its file is. Default: expression, or else the first.")
-    ] = None,
-    endpoint: Endpoint = None,
-    adjust: Adjust = "",
-) -> None:
+@click.command()
+@cohort_argument
+@click.option("--layer", help="Named as its file is. Default: expression, or else the first.")
+@endpoint_option
+@adjust_option
+def scan(cohort: str, layer: str | None, endpoint: str | None, adjust: str) -> None:
     """Print the Cox result of every feature of one layer, the smallest p first."""
     from core.atlas.cohort import adjustment
     from core.queries.genes import scan_table
@@ -125,14 +111,14 @@ def scan(
     print_table(table)
 
 
-def sets(
-    cohort: CohortName,
-    method: Annotated[SetMethod, typer.Option(case_sensitive=False)],
-    source: Annotated[str, typer.Option("--sets", help="A GMT file, or a collection such as H or C6.")] = "all",
-    scores: Annotated[bool, typer.Option("--scores", help="Print sets × patients instead.")] = False,
-    endpoint: Endpoint = None,
-    adjust: Adjust = "",
-) -> None:
+@click.command()
+@cohort_argument
+@click.option("--method", required=True, type=click.Choice(["mps", "cges", "signature"], case_sensitive=False))
+@click.option("--sets", "source", default="all", show_default=True, help="A GMT file, or a collection such as H or C6.")
+@click.option("--scores", is_flag=True, help="Print sets × patients instead.")
+@endpoint_option
+@adjust_option
+def sets(cohort: str, method: Method, source: str, scores: bool, endpoint: str | None, adjust: str) -> None:
     """Print a row for each gene set. q is corrected over the sets of this run."""
     from core.atlas.cohort import adjustment
     from core.atlas.collections import source_name
@@ -143,7 +129,7 @@ def sets(
     covariates, query = adjustment(listed(adjust), [chosen]), score_table if scores else set_table
     table = query(
         chosen,
-        method.value,
+        method,
         compute_with_progress,
         sets=source_name(open_store(), source),
         endpoint=endpoint,
@@ -154,15 +140,18 @@ def sets(
     print_table(table)
 
 
-def coexpression(
-    names: CohortNames = None,
-    groups: Annotated[
-        str | None, typer.Option(help="normal, stage, sex:Male, a mutated gene, or “stage:I vs stage:IV”.")
-    ] = None,
-    source: Annotated[str, typer.Option("--sets", help="A GMT file, a collection, or prognostic.")] = "H",
-    table: Annotated[str, typer.Option(help="sets, summary, links, merged, genes, crosstalk or similarity.")] = "sets",
-) -> None:
-    """Print how the genes of each set move together differently in two groups of samples."""
+@click.command()
+@cohorts_argument
+@click.option("--groups", help="normal, stage, sex:Male, a mutated gene, or “stage:I vs stage:IV”.")
+@click.option("--sets", "source", default="H", show_default=True, help="A GMT file, a collection, or prognostic.")
+@click.option(
+    "--table", default="sets", show_default=True, help="sets, summary, links, merged, genes, crosstalk or similarity."
+)
+def coexpression(names: tuple[str, ...], groups: str | None, source: str, table: str) -> None:
+    """Print how the genes of each set move together differently in two groups of samples.
+
+    The default is every cohort.
+    """
     from core.queries.coexpression_tables import command_table
     from precompute.progress import compute_with_progress, say
 
@@ -171,9 +160,11 @@ def coexpression(
     print_table(command_table(store, chosen, groups, source, table.lower(), compute_with_progress, say))
 
 
-def results(
-    cohort: CohortName, table: Annotated[str | None, typer.Argument()] = None, endpoint: Endpoint = None
-) -> None:
+@click.command()
+@cohort_argument
+@click.argument("table", required=False)
+@endpoint_option
+def results(cohort: str, table: str | None, endpoint: str | None) -> None:
     """Print a stored table, or list the stored tables."""
     _collect_seldom()
     from core.queries.tables import stored_table, stored_tables
@@ -182,17 +173,26 @@ def results(
     print_table(stored_table(chosen, table.lower(), endpoint) if table else stored_tables(chosen, endpoint))
 
 
+@click.command()
+@click.argument("subject", metavar="GENE-OR-SET")
+@click.option("--output", "-o", required=True, type=PATH, metavar="FILE.html")
+@click.option("--cohort", help="The cohort of the curves. Default: as on the page.")
+@click.option("--layer", help="The layer of a gene's curves.")
+@endpoint_option
+@adjust_option
+@click.option("--set", "is_set", is_flag=True, help="The name is a gene set's, though a gene has it too.")
+@click.option("--public", is_flag=True, help="Leave out imported cohorts and added sets.")
 def report(
-    subject: Annotated[str, typer.Argument(metavar="GENE-OR-SET", help="Or a signature, as NAME=MKI67,ESR1:-1.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.html")],
-    cohort: Annotated[str | None, typer.Option(help="The cohort of the curves. Default: as on the page.")] = None,
-    layer: Annotated[str | None, typer.Option(help="The layer of a gene's curves.")] = None,
-    endpoint: Endpoint = None,
-    adjust: Adjust = "",
-    is_set: Annotated[bool, typer.Option("--set", help="The name is a gene set's, though a gene has it too.")] = False,
-    public: Annotated[bool, typer.Option("--public", help="Leave out imported cohorts and added sets.")] = False,
+    subject: str,
+    output: Path,
+    cohort: str | None,
+    layer: str | None,
+    endpoint: str | None,
+    adjust: str,
+    is_set: bool,
+    public: bool,
 ) -> None:
-    """Write a gene's or gene set's page as one file that opens offline."""
+    """Write a gene's or gene set's page as one file that opens offline. Give a signature as NAME=MKI67,ESR1:-1."""
     from core.atlas.layers import layer_kind
     from core.queries.fetching import instead_of_queuing
     from pages.frame.report import Report, check_target, named_page

@@ -1,46 +1,45 @@
 """Serve the dashboard, with or without the word `serve`."""
 
 import os
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from core.errors import AnalysisError
 from prognomap.commands.shared import open_store
 
-DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8050
-
-Host = Annotated[str, typer.Option(help="Any but the loopback address needs the token that is printed at start.")]
-Port = Annotated[int, typer.Option(min=1, max=65535)]
-Browser = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the dashboard in a browser.")]
-Public = Annotated[bool, typer.Option("--public", help="Ask for no token, and hide imported cohorts.")]
-Url = Annotated[
-    str | None, typer.Option(envvar="PROGNOMAP_URL", help="The address at which a reverse proxy offers the dashboard.")
+OPTIONS: list[click.Parameter] = [
+    click.Option(
+        ["--host"],
+        default="127.0.0.1",
+        show_default=True,
+        help="Any but the loopback address needs the token that is printed at start.",
+    ),
+    click.Option(["--port"], type=click.IntRange(1, 65535), default=8050, show_default=True),
+    click.Option(["--browser/--no-browser"], default=True, help="Open the dashboard in a browser."),
+    click.Option(["--public"], is_flag=True, help="Ask for no token, and hide imported cohorts."),
+    click.Option(["--url"], envvar="PROGNOMAP_URL", help="The address at which a reverse proxy offers the dashboard."),
 ]
 
 
-def root(
-    context: typer.Context,
-    host: Host = DEFAULT_HOST,
-    port: Port = DEFAULT_PORT,
-    browser: Browser = True,
-    public: Public = False,
-    url: Url = None,
-) -> None:
+class _InWorkingOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_InWorkingOrder, params=[*OPTIONS], invoke_without_command=True)
+@click.pass_context
+def root(context: click.Context, /, **options: Any) -> None:
     """What a gene or gene set means for survival in each cancer. Without a command, serves the dashboard."""
+    public, url = options["public"], options["url"]
     if context.invoked_subcommand is None:
-        serve(host, port, browser, public, url)
+        context.invoke(serve, **options)
     elif public or (url and url != os.environ.get("PROGNOMAP_URL")):  # ignoring either could show patient data
         raise AnalysisError(f"Put {'--public' if public else '--url'} after “{context.invoked_subcommand}”.")
 
 
-def serve(
-    host: Host = DEFAULT_HOST,
-    port: Port = DEFAULT_PORT,
-    browser: Browser = True,
-    public: Public = False,
-    url: Url = None,
-) -> None:
+@click.command(params=[*OPTIONS])
+def serve(host: str, port: int, browser: bool, public: bool, url: str | None) -> None:
     """Serve the dashboard. On an empty store, import the starter cohorts first."""
     import app
 

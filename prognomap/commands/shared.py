@@ -1,9 +1,10 @@
 """The options that several commands take, and how they print a table."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,10 +14,12 @@ if TYPE_CHECKING:
 
 ROWS_PER_WRITE = 2000
 
-CohortName = Annotated[str, typer.Argument(metavar="COHORT")]
-CohortNames = Annotated[list[str] | None, typer.Argument(metavar="[COHORT]...", help="Default: every cohort.")]
-Endpoint = Annotated[str | None, typer.Option(help="OS, DSS, PFI, DFI or another. Default: the cohort's own.")]
-Adjust = Annotated[str, typer.Option(help="Covariates, such as age,stage.", show_default=False)]
+PATH = click.Path(path_type=Path)
+
+cohort_argument = click.argument("cohort")
+cohorts_argument = click.argument("names", nargs=-1, metavar="[COHORT]...")
+endpoint_option = click.option("--endpoint", help="OS, DSS, PFI, DFI or another. Default: the cohort's own.")
+adjust_option = click.option("--adjust", default="", help="Covariates, such as age,stage.")
 
 
 def open_store(*, public: bool = False) -> Store:
@@ -37,5 +40,5 @@ def print_table(table: pd.DataFrame) -> None:
     sys.stdout.flush()
 
 
-def named_or_all(store: Store, names: list[str] | None) -> list[Cohort]:
+def named_or_all(store: Store, names: tuple[str, ...]) -> list[Cohort]:
     return [store.cohort(name) for name in names] if names else store.require_cohorts()

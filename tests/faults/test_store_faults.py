@@ -206,10 +206,9 @@ def test_a_newer_store_is_refused_untouched_by_every_command(kept, other_folder,
         "predict": ["--train", "KEPT", "--test", "KEPT"],
         "report": ["TP53", "-o", tmp_path / "report.html"],
     }
-    for command in cli.commands.registered_commands:
-        name = command.name or command.callback.__name__
-        done = run(kept, name, *given.get(name, ["KEPT"]))
-        assert done.failed and "newer Prognomap" in done.err, name
+    for command in cli.COMMANDS:
+        done = run(kept, command.name, *given.get(command.name, ["KEPT"]))
+        assert done.failed and "newer Prognomap" in done.err, command.name
     with pytest.raises(AnalysisError, match="newer Prognomap"):
         tidy(kept)
     assert whole_tree(kept.home) == before and not mirror.requests
