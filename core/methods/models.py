@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from core.methods.clinical_terms import gain_patients
 from core.methods.comparison import horizon_days
@@ -25,7 +24,7 @@ from core.stats.accuracy import Yardstick
 from core.stats.arrays import Bools, Floats, Ints
 from core.stats.concordance import concordance
 from core.stats.outcome import Outcome, stratified_folds
-from core.stats.parallel import Progress, parallel_map
+from core.stats.parallel import Progress, one_blas_thread, parallel_map
 
 N_SPLITS = 100
 TEST_SHARE = 1 / N_FOLDS
@@ -48,7 +47,7 @@ def scoring_times(outcome: Outcome) -> Floats:
 
 
 def on_all_cores[Item, Value](run: Callable[[Item], Value], items: Sequence[Item], progress: Progress) -> list[Value]:
-    with threadpool_limits(1):  # our own threads already fill the cores
+    with one_blas_thread:  # our own threads already fill the cores
         return parallel_map(run, items, progress)
 
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from core.methods.set_index import standardise
 from core.stats.arrays import Floats, Numbers
 from core.stats.multiplicity import benjamini_hochberg
 from core.stats.outcome import MIN_GROUP
-from core.stats.parallel import chunks
+from core.stats.parallel import chunks, one_blas_thread
 
 MIN_PAIRS = 6
 MIN_OPPOSITE_SHARE = 0.75
@@ -70,7 +69,7 @@ def tumour_against_normal(tumours: Numbers, normals: Numbers, threshold: Floats)
 def patient_map(scores: Numbers) -> tuple[Floats, Floats]:
     """Patients × two principal components of the most variable sets' scores, and their shares of the variance."""
     z = standardise(scores[np.argsort(-scores.var(axis=1), kind="stable")[:N_MAPPED_SETS]])
-    with threadpool_limits(1):
+    with one_blas_thread:
         _, singular, components = np.linalg.svd(z, full_matrices=False)
     places = np.zeros((z.shape[1], 2))
     places[:, : len(singular)] = components[:2].T * singular[:2]

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from threadpoolctl import threadpool_limits
 
 from core.methods.set_index import standardise
 from core.stats.arrays import Floats, Ints
 from core.stats.multinomial import multinomial_path
 from core.stats.outcome import stratified_folds
-from core.stats.parallel import Progress, parallel_map, silent
+from core.stats.parallel import Progress, one_blas_thread, parallel_map, silent
 from core.stats.roc import area
 
 N_FOLDS = 5
@@ -56,7 +55,7 @@ def train(values: Floats, labels: Ints, progress: Progress = silent) -> tuple[Cl
         held_out[~training] = classifier.probabilities(z[:, ~training])
         return classifier
 
-    with threadpool_limits(1):  # our own threads already fill the cores
+    with one_blas_thread:  # our own threads already fill the cores
         # No patient is in the last fold, so its classifier sees everyone.
         return parallel_map(fit, range(N_FOLDS + 1), progress)[-1], held_out
 

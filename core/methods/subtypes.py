@@ -8,12 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from core.methods.set_index import standardise
 from core.stats import nmf
 from core.stats.arrays import Bools, Floats, Ints, Numbers
-from core.stats.parallel import Progress, parallel_map, silent
+from core.stats.parallel import Progress, one_blas_thread, parallel_map, silent
 
 RANKS = (2, 3, 4, 5, 6)
 N_RUNS = 30
@@ -113,7 +112,7 @@ def cluster(
     training = np.ones(values.shape[1], bool) if training is None else training
     data = _non_negative(values, training)
     ranks = [rank for rank in RANKS if rank * MIN_SUBTYPE <= training.sum()]
-    with threadpool_limits(1):  # our own threads already fill the cores
+    with one_blas_thread:  # our own threads already fill the cores
         return parallel_map(lambda rank: _cluster(data, training, rank, n_runs), ranks[::-1], progress)[::-1]
 
 

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from core.atlas.cohort import Cohort
 from core.atlas.collections import CATALOGUE
@@ -22,7 +21,7 @@ from core.recipes.recipe import Recipe
 from core.recipes.set_inputs import usable_expression
 from core.recipes.subtypes import usable_rows
 from core.stats.arrays import Bools, Floats, Numbers
-from core.stats.parallel import Progress, parallel_map, part
+from core.stats.parallel import Progress, one_blas_thread, parallel_map, part
 
 # Two a fold. With fewer, most folds have no pair of patients to compare.
 MIN_FOREST_EVENTS = 2 * N_FOLDS
@@ -142,7 +141,7 @@ class Forests(Recipe):
         everyone, risks, counts = self.cohort.patients(self.endpoint), [], []
         folds = forest_comparison.draw_folds(everyone.outcome.event, self.repeat)
         groups = {group for contest in self.contests for model in contest.models for group in model.split("+")}
-        with threadpool_limits(1):  # our own threads already fill the cores
+        with one_blas_thread:  # our own threads already fill the cores
             for fold in range(N_FOLDS):
                 held_out, step = everyone.ids[folds == fold], part(progress, fold / N_FOLDS, (fold + 1) / N_FOLDS)
                 features = given(fold, held_out, part(step, 0, 0.7))

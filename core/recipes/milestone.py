@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from threadpoolctl import threadpool_limits
-
 from core.atlas.cohort import Cohort
 from core.atlas.files import Contents
 from core.atlas.layers import LAYERS, layer_title
@@ -11,7 +9,7 @@ from core.errors import AnalysisError
 from core.methods import milestone
 from core.recipes.model_inputs import Population, population
 from core.recipes.recipe import Recipe
-from core.stats.parallel import Progress
+from core.stats.parallel import Progress, one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Milestone(Recipe):
     def compute(self, progress: Progress) -> Contents:
         people = self.population
         clinical, molecular = (table.to_numpy(dtype=float) for table in (people.clinical(), people.molecular()))
-        with threadpool_limits(1):  # the matrices are too small to gain from threads
+        with one_blas_thread:  # the matrices are too small to gain from threads
             return {"table": milestone.survey(clinical, molecular, people.patients.outcome, self.years, progress)}
 
 

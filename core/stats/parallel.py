@@ -59,6 +59,8 @@ class _OneBlasThread:
 
     @cached_property
     def _libraries(self) -> Any:
+        import scipy.linalg  # noqa: F401 - it brings a BLAS of its own
+
         return ThreadpoolController()  # takes milliseconds to find them
 
     def __enter__(self) -> None:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from core.methods.motifs import held_out
 from core.methods.motifs.information import Information, composition_strata
@@ -16,7 +15,7 @@ from core.methods.motifs.search import LINEAR, STEM_LOOPS, Shape, adds_to, searc
 from core.methods.motifs.sequences import Scanner, composition, encode, fine_composition, packed, without_copies
 from core.stats.arrays import Bools, Ints, Numbers
 from core.stats.multiplicity import holm
-from core.stats.parallel import Progress, parallel_map, part, silent
+from core.stats.parallel import Progress, one_blas_thread, parallel_map, part, silent
 
 MIN_GENES, MIN_BASES = 500, 30
 SEARCH_SHARE = 0.6
@@ -164,7 +163,7 @@ def discover(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Every candidate, the highest z first; and each reported one's counts in every cluster, by its row's number."""
     candidates: list[Candidate] = []
-    with threadpool_limits(1):
+    with one_blas_thread:
         for number, region in enumerate(regions):
             shapes = [KINDS[kind] for kind in kinds if region.rna or kind == "linear"]
             candidates += _candidates(region, shapes, part(progress, *((number + n) / len(regions) for n in (0, 1))))

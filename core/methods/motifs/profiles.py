@@ -4,6 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from core.stats.arrays import Floats, Ints
+from core.stats.parallel import one_blas_thread
 
 N_COMPONENTS = 50
 GENES_PER_CLUSTER = {"coarse": (3000, 5), "fine": (500, 10)}
@@ -22,7 +23,7 @@ def coexpression_clusters(z: Floats) -> dict[str, Ints]:
     from sklearn.utils.extmath import randomized_svd
 
     found = {}
-    with threadpool_limits(1):  # sums would otherwise depend on the number of threads
+    with one_blas_thread, threadpool_limits(1, "openmp"):  # sums would otherwise depend on the number of threads
         left, scales, _ = randomized_svd(z, min(N_COMPONENTS, *z.shape), n_iter=3, random_state=0)
         places = left * scales
         places /= np.maximum(np.linalg.norm(places, axis=1, keepdims=True), 1e-12)
