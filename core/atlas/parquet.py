@@ -32,7 +32,7 @@ def _names(column: pa.ChunkedArray) -> pd.Series:
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(path, pre_buffer=False) as file:
         stored = file.read(columns, use_threads=False)
     texts = [field.name for field in stored.schema if field.name in SHARED_NAMES and field.type in TEXT_TYPES]
     shared = [name for name in texts if len(stored) and not stored[name].null_count]
@@ -44,7 +44,7 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame
 
 def rows_of_gene(path: Path, gene: str) -> pa.Table:
     """Quick if the table is sorted by gene."""
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(path, pre_buffer=False) as file:
         footer, column = file.metadata, file.schema_arrow.get_field_index("gene")
         ranges = [footer.row_group(group).column(column).statistics for group in range(footer.num_row_groups)]
         groups = [group for group, held in enumerate(ranges) if held and held.min <= gene <= held.max]

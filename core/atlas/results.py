@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import threading
 from collections.abc import Callable
@@ -41,7 +42,7 @@ def _record(folder: str, modified_ns: int, size: int) -> dict[str, Any]:
 @worked_out_once(maxsize=2048)
 def _row(path: Path, number: int) -> dict[str, Any]:
     group, position = divmod(number, ROWS_PER_GROUP)
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(path, pre_buffer=False) as file:
         columns = [name for name in file.schema_arrow.names if name != "set"]  # the caller knows it, and it is slow
         return file.read_row_group(group, columns, use_threads=False).slice(position, 1).to_pylist()[0]
 
@@ -124,6 +125,11 @@ def _slot(home: Path, key: str) -> Slot:
     return Slot()
 
 
+def _compact(content: pd.DataFrame | Numbers) -> bytes | Numbers:
+    """A one-row table is a hundred small objects, and thousands of those would fragment a server's memory."""
+    return pickle.dumps(content.copy()) if isinstance(content, pd.DataFrame) else content.copy()
+
+
 @dataclass(frozen=True)
 class HeldResult(Result):
     """A small result of one view, such as a pasted signature's. It stays in this process's memory for a while."""
@@ -140,15 +146,14 @@ class HeldResult(Result):
     def ensure(self, compute: Callable[[], Contents], about: object = None) -> Result:
         with self.slot.lock:
             if not self.stored:
-                # A copy of a table has a block for each type, not each column, and a fifth of the size.
-                self.slot.contents = {name: content.copy() for name, content in compute().items()}
+                self.slot.contents = {name: _compact(content) for name, content in compute().items()}
         return self
 
     def table(self, name: str = "table") -> pd.DataFrame:
-        return self.slot.contents[name]
+        return pickle.loads(self.slot.contents[name])
 
     def row(self, number: int, name: str = "table") -> dict[str, Any]:
-        table = self.slot.contents[name]
+        table = self.table(name)
         return {
             column: None if pd.isna(value) else value.item() if hasattr(value, "item") else value
             for column, value in zip(table.columns, table.to_numpy(object)[number], strict=True)
