@@ -21,6 +21,7 @@ from core.atlas.token import kept_token, new_token
 from core.atlas.uploads import clear_uploads
 from core.errors import AnalysisError
 from core.recipes.held import drop_waiting_tasks
+from core.stats.arrays import RELEASE
 from pages.data import actions
 from pages.frame import access, drawing, exports, routing, shell
 from pages.frame.site import Site, prefixed
@@ -34,8 +35,8 @@ from precompute.worker import background_worker
 
 INDEX = """<!DOCTYPE html>
 <html lang="en" data-prefix="{%prefix%}" data-panels="{%panels%}">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="{%prefix%}/assets/icon.svg">
-<link rel="stylesheet" href="{%prefix%}/assets/bootstrap/bootstrap.min.css">{%css%}
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="{%prefix%}/assets/icon.svg?{%release%}">
+<link rel="stylesheet" href="{%prefix%}/assets/bootstrap/bootstrap.min.css?{%release%}">{%css%}
 <link id="plotly" rel="preload" as="script" href="{%prefix%}/plotly.js?{%plotly%}"></head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
 </html>"""
@@ -52,7 +53,8 @@ class _Dash(Dash):
 
 def _index(prefix: str) -> str:
     panels = escape(json.dumps(routing.PANEL_PARAMS))
-    return INDEX.replace("{%prefix%}", prefix).replace("{%plotly%}", version("plotly")).replace("{%panels%}", panels)
+    fields = {"prefix": prefix, "plotly": version("plotly"), "release": RELEASE, "panels": panels}
+    return re.sub(r"{%(\w+)%}", lambda field: fields.get(field[1], field[0]), INDEX)
 
 
 def create_app(store: Store, *, token: str | None = None, site: Site | None = None) -> Dash:

@@ -8,7 +8,7 @@ import pandas as pd
 from dash import html
 
 from components import numbers
-from components.text import TERMS, Content
+from components.text import TERMS, Content, like
 
 ROWS_PER_PAGE = 12
 
@@ -53,7 +53,11 @@ def table(rows: pd.DataFrame, columns: Sequence[Column], headings: Sequence[Cont
         html.Th(heading, scope="col", className=align(column), title=TERMS.get(column.explained or ""))
         for column, heading in zip(columns, headings or [column.heading for column in columns], strict=True)
     ]
-    body = [html.Tr([html.Td(c.cell(row), className=align(c)) for c in columns]) for row in rows.to_dict("records")]
+    line, cells = html.Tr(), [(html.Td(className=align(column)), column.cell) for column in columns]
+    body = [
+        like(line, children=[like(cell, children=content(row)) for cell, content in cells])
+        for row in rows.to_dict("records")
+    ]
     return html.Div(
         html.Table([html.Thead(html.Tr(head)), html.Tbody(body)], className="table table-sm"), className="scrolls"
     )

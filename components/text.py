@@ -1,6 +1,7 @@
 """Links, explained terms and notices."""
 
 from collections.abc import Iterable
+from copy import copy
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -61,6 +62,16 @@ PATHS = {
 }
 
 
+LINK = html.A()
+
+
+def like(element: Content, **props: Content) -> Content:
+    """A copy with these properties. A table has hundreds of cells, and Dash takes far longer to make each anew."""
+    changed = copy(element)
+    vars(changed).update(props)
+    return changed
+
+
 def term(name: str, shown: str | None = None) -> Content:
     return html.Abbr(shown or name, className="term", tabIndex=0, **{"data-tip": TERMS[name]})  # type: ignore[arg-type]
 
@@ -81,7 +92,7 @@ def address(kind: str, name: str, fragment: str = "", **params: str | None) -> s
 
 
 def link(kind: str, name: str, shown: Content = None, **params: str | None) -> Content:
-    return html.A(shown or name, href=address(kind, name, "", **params))
+    return like(LINK, children=shown or name, href=address(kind, name, "", **params))
 
 
 def full_cohorts_link() -> Content:

@@ -1,6 +1,7 @@
 import io
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from dash import dcc, html
@@ -78,6 +79,15 @@ def test_another_site_may_link_to_a_page_and_nothing_is_in_debug_mode(client):
     followed = client.get("/gene/TP53", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})
     assert followed.status_code == 200 and '"ui":false' in followed.text and not client.application.debug
     assert client.get(NUMBERS).headers["Cache-Control"] == "private"
+
+
+def test_a_browser_keeps_only_assets_whose_address_has_a_version(client):
+    linked = re.findall(r'"(/assets/[^"]+)"', client.get("/").text)
+    assert len(linked) > 10
+    for address in linked:
+        assert client.get(address).cache_control.max_age, address
+        assert not client.get(address.partition("?")[0]).cache_control.max_age
+    assert not client.get("/assets/absent.js?1").cache_control.max_age
 
 
 @pytest.mark.parametrize("forwarded", ["/lab/atlas", ""])
@@ -172,3 +182,14 @@ def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers():
         {"=name": ["=1+1", "@x", "MPS-"], "level": pd.Categorical(["+", "a", None]), "z": [-1 / 3, 1e-300, None]}
     )
     assert delimited(table) == "'=name,level,z\n'=1+1,'+,-0.3333333333333333\n'@x,a,1e-300\nMPS-,,\n"
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "Float64"])
+def test_exported_numbers_read_back_exactly(dtype):
+    random = np.random.default_rng(0)
+    drawn = random.standard_normal(2000) * 10.0 ** random.integers(-30, 30, 2000)
+    table = pd.DataFrame({"any": [*drawn, np.nan, np.inf, -np.inf], "whole": 3.0}, index=[7] * 2003).astype(dtype)
+    text = delimited(table)
+    read = pd.read_csv(io.StringIO(text))
+    assert text.endswith("\n,3.0\ninf,3.0\n-inf,3.0\n")
+    pd.testing.assert_frame_equal(read.astype(dtype), table.reset_index(drop=True), check_exact=True)

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import dash_bootstrap_components as dbc
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
-from flask import Response, send_file
+from flask import Response, request, send_file
 
 from components.text import Content, address
 from core.atlas.store import Store
@@ -15,7 +15,7 @@ from pages.frame.site import prefixed
 from pages.home import hit_list
 
 N_LIVE_HITS = 4
-YEAR_SECONDS = 365 * 24 * 3600
+DAY_SECONDS = 24 * 3600
 DISCLAIMER = "Prognomap is a research tool. It is not for decisions about a patient."
 
 
@@ -63,7 +63,14 @@ def register(app: Dash, store: Store) -> None:
     @app.server.get("/plotly.js")
     def plotly_js() -> Response:
         """Fetched with the page, and started by assets/drawing.js."""
-        return send_file(str(files("plotly") / "package_data" / "plotly.min.js"), max_age=YEAR_SECONDS)
+        return send_file(str(files("plotly") / "package_data" / "plotly.min.js"), max_age=365 * DAY_SECONDS)
+
+    @app.server.after_request
+    def let_assets_be_kept(response: Response) -> Response:
+        """The query holds an asset's version. Without this, each load asks after a dozen of them."""
+        if request.path.startswith("/assets/") and request.query_string and response.status_code in (200, 304):
+            response.headers["Cache-Control"] = f"private, max-age={DAY_SECONDS}"
+        return response
 
     @app.callback(Output("suggestions", "children"), Input("search", "value"), prevent_initial_call=True)
     def suggest(text: str | None) -> Content:
