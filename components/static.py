@@ -18,11 +18,18 @@ SWITCHES = {"hidden", "open"}
 WRITTEN = ATTRIBUTES | SWITCHES | {"children", "style"}
 # What a visitor types in, and what assets/drawing.js draws in, must outlast a redraw.
 KEPT_TAGS = {"Form", "Picture", "Textarea"}
+SMALL_NUMBER = re.compile(r"(\d(?:\.\d+)?e-\d+)")
 UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def _writable(text: object) -> str:
     return UNWRITABLE.sub("\ufffd", str(text))
+
+
+def _words(text: str) -> list[HtmlElement | str]:
+    """A browser would break a line inside 8.2e-7, which then reads as another number."""
+    pieces = enumerate(SMALL_NUMBER.split(text))
+    return [E.span(piece, {"class": "text-nowrap"}) if place % 2 else piece for place, piece in pieces]
 
 
 def _style(rules: dict[str, Any]) -> str:
@@ -40,7 +47,7 @@ def elements(content: Content) -> list[HtmlElement | str]:
     if isinstance(content, list | tuple):
         return [element for part in content for element in elements(part)]
     if not isinstance(content, Component):
-        return [] if content is None else [_writable(content)]
+        return [] if content is None else _words(_writable(content))
     props, tag = vars(content), type(content).__name__
     if tag == "Markdown":
         return [markdown(_writable(props["children"]))]

@@ -2,13 +2,16 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pandas as pd
 import plotly.graph_objects as go
 import pytest
+from dash import html
 from plotly.io.json import to_json_plotly
 
 from components import numbers
+from components.static import packed
 from components.theme import BETTER, WORSE
 from core.atlas.store import Store
 from core.errors import AnalysisError
@@ -16,6 +19,7 @@ from core.queries import set_scores, sets
 from core.queries.curves import CurveOptions
 from core.queries.fetching import computed
 from core.queries.genes import gene_profile
+from core.queries.makeup import covariate_summary
 from core.queries.pooled import pool
 from core.queries.search import find_set, only_match, search
 from core.recipes.predictions import choose_splits
@@ -172,6 +176,20 @@ def test_rounding_never_puts_a_value_on_a_threshold():
         "0.050",
         "0.30",
         "1.2e-7",
+    ]
+
+
+def test_a_line_cannot_break_inside_a_small_number():
+    words = packed(html.P([f"<p> = {numbers.probability(8.2e-7)}, in gene-1."]))
+    assert vars(words)["data-markup"] == '&lt;p&gt; = <span class="text-nowrap">8.2e-7</span>, in gene-1.'
+
+
+def test_a_median_has_the_digits_of_its_quartiles():
+    columns = {"purity": [0.1, 0.3475, 0.47, 0.6025, 1], "age": [40, 59, 65.2, 72, 90], "dose": [0, 2.5, 2.5, 2.5, 9]}
+    assert list(covariate_summary(SimpleNamespace(covariates=pd.DataFrame(columns)))["summary"]) == [
+        "median 0.47 (quartiles 0.35 to 0.60)",
+        "median 65 (quartiles 59 to 72)",
+        "median 2.5 (quartiles 2.5 to 2.5)",
     ]
 
 

@@ -1,5 +1,7 @@
 """Who is in a cohort."""
 
+import math
+
 import pandas as pd
 
 from core.atlas.cohort import Cohort
@@ -21,6 +23,13 @@ def endpoint_summary(cohort: Cohort) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["endpoint", "patients", "events", "median_years", "follow_up_years", "weak"])
 
 
+def _rounded_alike(*values: float) -> list[str]:
+    """To two digits of their spread."""
+    spread = max(values) - min(values)
+    decimals = max(0, 1 - math.floor(math.log10(spread))) if 0 < spread < math.inf else None
+    return [f"{value:g}" if decimals is None else f"{value:.{decimals}f}" for value in values]
+
+
 def covariate_summary(cohort: Cohort) -> pd.DataFrame:
     rows = []
     for name, column in cohort.covariates.items():
@@ -29,6 +38,6 @@ def covariate_summary(cohort: Cohort) -> pd.DataFrame:
             summary = "; ".join(f"{level}: {count:,}" for level, count in counts[counts > 0].items())
         else:
             low, middle, high = column.quantile([0.25, 0.5, 0.75])
-            summary = f"median {middle:.4g} (quartiles {low:.4g} to {high:.4g})"
+            summary = "median {} (quartiles {} to {})".format(*_rounded_alike(middle, low, high))
         rows.append((name, summary, int(column.isna().sum())))
     return pd.DataFrame(rows, columns=["covariate", "summary", "unknown"])
