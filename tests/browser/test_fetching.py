@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from pages.frame.routing import locate
 from tests.browser.driving import visit
+from tests.faults.stores import wait_until
 
 FOREST = "**/panels/gene-forest"
 
@@ -18,13 +19,17 @@ def follow(page, href):
     page.evaluate("href => dash_clientside.prognomap.followDestination({ href })", href)
 
 
+def wait_for(page, condition):
+    """Routes are handled only while Playwright has control."""
+    wait_until(lambda: page.wait_for_timeout(1) or condition(), seconds=60)
+
+
 def test_a_late_answer_never_replaces_a_newer_one(page, lab_site):
     visit(page, f"{lab_site}/gene/TP53")
     held = []
     page.route(FOREST, lambda route: held.append((route, route.fetch())), times=1)
     follow(page, "?adjust=age")
-    while not held:
-        page.wait_for_timeout(50)
+    wait_for(page, lambda: held)
     expect(page.locator("#forest [aria-busy]")).to_have_count(1)
     follow(page, "/gene/MKI67?adjust=")
     newer = page.locator("#forest .download[href*='subject=MKI67']")
@@ -66,8 +71,7 @@ def test_a_poll_lets_the_undrawn_panels_go_first(page, lab_site):
 
     page.route("**/panels/*", only_the_first_answers)
     page.goto(f"{lab_site}/gene/TP53")
-    while len(asked) <= len(names):
-        page.wait_for_timeout(50)
+    wait_for(page, lambda: len(asked) > len(names))
     assert asked.index(asked[0], 1) >= len(names) - 1  # it can leave together with the last
 
 
