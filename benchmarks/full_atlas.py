@@ -1,7 +1,8 @@
 """Stores at full size: `python -m benchmarks.full_atlas FOLDER`. Needs PROGNOMAP_TEST_DATA.
 
 `FOLDER/atlas` gets every real cohort. Where one has no expression, it is drawn with a real cohort's gene means and
-covariance, and tied to survival through proliferation. `FOLDER/patients-N` gets one cohort of N simulated patients.
+covariance, and tied to survival through proliferation. Its promoters and 3′ UTRs are random, with a motif planted
+in each of a few hallmark sets. `FOLDER/patients-N` gets one cohort of N simulated patients.
 """
 
 import os
@@ -17,12 +18,21 @@ from pyarrow import csv
 from core.atlas.cohort import Layer
 from core.atlas.store import Store
 from core.stats.arrays import Floats, Numbers
+from precompute.ingest.fasta import add_sequences
 from precompute.ingest.importer import import_files, import_folder
+from tests.motifs.simulate import plant, random_sequences
+from tests.motifs.stores import write_fasta
+from tests.simulate import hallmarks
 
 DONORS = ("LUAD", "BRCA")
 SIZES = (1000, 10_000)
 TIE_TO_SURVIVAL = 0.25
 NORMALS_PER_TUMOUR = 0.08
+SEQUENCE_LENGTH = 1000
+PLANTED = {
+    "promoters": {"HALLMARK_E2F_TARGETS": "TTTSGCGC", "HALLMARK_INTERFERON_GAMMA_RESPONSE": "GAAASYGAAA"},
+    "utr3": {"HALLMARK_EPITHELIAL_MESENCHYMAL_TRANSITION": "TGGTGCTA"},
+}
 
 
 def draw_like(values: Numbers, n_samples: int, random: np.random.Generator) -> Floats:
@@ -67,6 +77,18 @@ def build_atlas(store: Store, data: Path, scratch: Path) -> None:
         (folder / "expression.csv").unlink()
 
 
+def add_random_sequences(store: Store, scratch: Path) -> None:
+    genes = store.cohort("BRCA").layer("expression").features["feature"].to_numpy()
+    random = np.random.default_rng(0)
+    for region, motifs in PLANTED.items():
+        sequences = random_sequences(random, len(genes), SEQUENCE_LENGTH)
+        for name, letters in motifs.items():
+            chances = 0.8 * np.isin(genes, hallmarks()[name])
+            plant(random, sequences, chances, letters, both_strands=region == "promoters")
+        file = write_fasta(scratch / f"{region}.fa", dict(zip(genes, sequences, strict=True)))
+        add_sequences(store, file, region, replace=True)
+
+
 def build_large(store: Store, donor: Layer, data: Path, n_patients: int, scratch: Path) -> None:
     random = np.random.default_rng(n_patients)
     clinical = pd.read_csv(data / "tcga" / "LUAD" / "clinical.tsv", sep="\t", dtype=str)
@@ -85,6 +107,7 @@ def build(root: Path) -> None:
     data, atlas = Path(os.environ["PROGNOMAP_TEST_DATA"]).resolve() / "data", Store(root.resolve() / "atlas")
     with tempfile.TemporaryDirectory() as scratch:
         build_atlas(atlas, data, Path(scratch))
+        add_random_sequences(atlas, Path(scratch))
         for n_patients in SIZES:
             donor = atlas.cohort("BRCA").layer("expression")
             build_large(Store(root.resolve() / f"patients-{n_patients}"), donor, data, n_patients, Path(scratch))
