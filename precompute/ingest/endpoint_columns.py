@@ -77,26 +77,32 @@ class EndpointColumns:
         return [column for column in (self.start, self.time, self.event_time, self.status) if column is not None]
 
 
+def _is_span(heading: str, words: list[str], place: int) -> bool:
+    """As in "5-year", "10 years" and "day 0", but not in "OS2_months"."""
+    before, word, after = ["", *words, ""][place : place + 3]
+    numbers = {key for key in key_of(heading).split("_") if key.isdecimal() and len(key) < 4} | NUMBER_WORDS
+    return before in numbers - {"1"} if word.endswith("s") else before in numbers or after in numbers
+
+
 def named_unit(heading: str) -> str | None:
-    """One in brackets, or else the first that is no span or moment, as "5-year" and "day 0" are."""
-    words, bracketed = words_of(heading), re.findall(r"[(\[]\W*(\w+)\W*[)\]]", heading.lower())
-    numbers = {word for word in key_of(heading).split("_") if word.isdecimal() and len(word) < 4} | NUMBER_WORDS
-
-    def doubt(place: int) -> int:
-        is_counted = not words[place].endswith("s") and numbers.intersection(words[max(place - 1, 0) : place + 2])
-        return 0 if words[place] in bracketed else 2 if is_counted else 1
-
-    places = [place for place, word in enumerate(words) if word in UNIT_WORDS]
-    return UNIT_WORDS[words[min(places, key=doubt)]] if places else None
+    """None unless one unit stands out: by its brackets, or else as the plural or the only whole word."""
+    words, bracketed = words_of(heading), re.findall(r"[(\[]\W*(?:in )?(\w+)\W*[)\]]", heading.lower())
+    doubts = {
+        word: (word not in bracketed, not word.endswith("s"), len(word) == 1)
+        for place, word in enumerate(words)
+        if word in UNIT_WORDS and (word in bracketed or not _is_span(heading, words, place))
+    }
+    units = {UNIT_WORDS[word] for word, doubt in doubts.items() if doubt == min(doubts.values())}
+    return units.pop() if len(units) == 1 else None
 
 
 def _heading(table: Table, column: int) -> Heading:
     words, is_date = words_of(table.header[column]), holds_dates(table, column)
-    is_time = is_date or bool(named_unit(table.header[column])) or bool({"time", "date"} & set(words))
+    timed = not {*UNIT_WORDS, "time"}.isdisjoint(words)
+    is_time = is_date or timed or "date" in words
     if not is_time and not STATUS_WORDS & set(words):  # "OS" or "survival" can head either
         is_time = known_text(table.series(column)).str.lower().nunique() > 4
     stem = " ".join(word for word in words if word not in FILLERS)
-    timed = bool(named_unit(table.header[column])) or "time" in words
     is_date = is_date or ("date" in words and not timed)
     of_death = bool({*DEATH_STEMS, "dod"} & set(words)) and (is_date or timed or stem in DEATH_STEMS)
     return Heading(column, stem, is_time, is_date, of_death and words[:2] != ["year", "of"])

@@ -224,11 +224,22 @@ def test_abnormal_tissue_is_not_taken_for_normal(load):
     [
         *("5-year survival (months)", "months in 5 year study", "Five-year survival, months", "OS 5 years (months)"),
         *("OS1 (months from day 0)", "OS_1_months_from_day_0", "OS1_months.y", "OS 2019 month, censored at year 5"),
+        *("OS_5_years_months", "5 years OS (in months)", "OS 10 yrs, months", "OS (censored at 5 years) months"),
+        *("OS_5yr_months", "OS5years_mo", "OS2_months", "Months from day of surgery", "OS_mo.y"),
     ],
 )
 def test_the_span_of_a_study_is_not_the_unit_of_its_times(load, heading):
     table = clinical_frame().rename(columns={"OS_MONTHS": heading})
     cohort = load({"clinical": table}, endpoints={"OS": {"time": heading}})
+    assert cohort.follow_up["OS.days"].tolist() == pytest.approx(list(table[heading] * 365.25 / 12))
+
+
+@pytest.mark.parametrize("heading", ["OS_5_years", "5-year OS time", "OS_5yr", "OS years or months"])
+def test_a_heading_that_leaves_the_unit_open_gets_a_question(load, heading):
+    table, chosen = clinical_frame().rename(columns={"OS_MONTHS": heading}), {"OS": {"time": heading}}
+    with pytest.raises(InputError, match="--time-unit"):
+        load({"clinical": table}, endpoints=chosen)
+    cohort = load({"clinical": table}, endpoints=chosen, time_unit="months")
     assert cohort.follow_up["OS.days"].tolist() == pytest.approx(list(table[heading] * 365.25 / 12))
 
 
