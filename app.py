@@ -69,6 +69,7 @@ def create_app(store: Store, *, token: str | None = None, site: Site | None = No
         assets_path_ignore=["bootstrap"],  # linked first, so that our styles override it
         index_string=_index(prefix),
         suppress_callback_exceptions=True,
+        hooks={"callback_resolved": "dash_clientside.prognomap.afterCallback"},
     )
     app.layout = prefixed(shell.layout(), prefix)
     shell.register(app, store)

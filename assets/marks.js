@@ -40,8 +40,8 @@
     return { reduced, selector: fill ? ".js-fill" : ".js-line", outline };
   }
 
-  function wayToJoin({ type, mode, x, marker, fill, hoverinfo, line }) {
-    if (type !== "scatter" || !(x?.length >= MIN_POINTS)) return null;
+  function wayToJoin({ type, mode, x, marker, fill, hoverinfo, line, error_x, error_y }) {
+    if (type !== "scatter" || error_x || error_y || !(x?.length >= MIN_POINTS)) return null;
     if (mode === "markers") return marker && !fill && isUniform(marker) ? markers : null;
     const isPlain = fill ? fill === "toself" && mode === "none" : mode === "lines" && !line?.shape && !line?.dash;
     return isPlain && hoverinfo === "skip" && x.indexOf(null) > 1 ? pieces : null;

@@ -103,7 +103,17 @@
   followAddress();
 
   ours.refreshPanels = () => panels.forEach((panel) => draw(panel, true));
+  // The last page must not stay under the next one's address, where its controls would change nothing.
+  let pageTimer;
+  ours.afterCallback = ({ output }, { error }) => {
+    if (!error || !output.includes("shown-page.data") || shown.path === ours.ownPath()) return;
+    shown = {};
+    window.dash_clientside.set_props("page", { children: NO_ANSWER });
+    clearTimeout(pageTimer);
+    pageTimer = setTimeout(() => window.dash_clientside.set_props("path", { data: ours.ownPath() }), RETRY_MS);
+  };
   ours.showPage = ({ title, path, found }) => {
+    clearTimeout(pageTimer);
     document.title = title && title !== "Prognomap" ? `${title} · Prognomap` : "Prognomap";
     shown = { path: found && path, filled: {} };
     for (const panel of panels) {

@@ -85,6 +85,17 @@ def test_old_numbers_go_when_the_server_does_not_answer(page, lab_site):
     expect(adjusted(page)).to_have_count(1)
 
 
+def test_the_old_page_goes_when_the_next_does_not_come(browser, lab_site):
+    with browser.new_context() as context:  # the failed requests are console errors
+        visit(page := context.new_page(), f"{lab_site}/gene/TP53")
+        page.route(re.compile("/panels/|/_dash-update"), lambda route: route.abort())
+        follow(page, "/gene/MKI67")
+        expect(page.locator("main")).to_have_text(re.compile("^Prognomap does not answer"))
+        page.unroute_all()
+        expect(page.locator("h1")).to_have_text("MKI67")
+        expect(page.locator("#forest .download[href*='subject=MKI67']")).to_have_count(1)
+
+
 def test_going_back_resets_a_menu_and_its_panel(page, lab_site):
     visit(page, f"{lab_site}/gene/TP53")
     menu = page.locator("select[name=endpoint]").first
