@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.api.types import is_float_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
+
+from core.stats.arrays import Numbers
 
 # A spreadsheet may trim a cell, and may also split a line at a semicolon, a tab or a line break, whatever we chose.
 FORMULA_START = re.compile(r"^(?=\s*[=+@-]|[\t\n])|(?<=[;\t\n])(?=[=+@-]| +=)")
@@ -23,17 +26,21 @@ def _guarded(cell: object) -> object:
     return as_text(cell) if isinstance(cell, str) else cell
 
 
-def _spelled(numbers: pd.Series) -> pd.Series:
+def _spelled(numbers: Numbers) -> Numbers:
     """The shortest text that reads back as each number, several times as fast as pandas finds it."""
-    text = pc.replace_substring_regex(pa.array(numbers).cast(pa.string()), r"^-?\d+$", r"\0.0")
-    return pd.Series(text.to_numpy(zero_copy_only=False), numbers.index, object)
+    text = pa.array(numbers.ravel(), from_pandas=True).cast(pa.string())
+    return pc.replace_substring_regex(text, r"^-?\d+$", r"\0.0").to_numpy(zero_copy_only=False).reshape(numbers.shape)
 
 
 def delimited(table: pd.DataFrame, separator: str = ",", *, header: bool = True) -> str:
-    safe = table.rename(columns=_guarded)
-    for place, dtype in enumerate(table.dtypes):
-        if is_float_dtype(dtype):
-            safe.isetitem(place, _spelled(table.iloc[:, place]))
-        elif not is_numeric_dtype(dtype):
-            safe.isetitem(place, table.iloc[:, place].astype(object).map(_guarded))
+    cells, kinds = np.empty(table.shape, object), np.array([str(dtype) for dtype in table.dtypes])
+    for kind in set(kinds):
+        block = table.iloc[:, places := np.flatnonzero(kinds == kind)]
+        if kind.lower() in ("float32", "float64"):
+            cells[:, places] = _spelled(block.to_numpy(kind.lower(), na_value=np.nan))
+        elif is_numeric_dtype(block.dtypes.iloc[0]):
+            cells[:, places] = block.to_numpy(object)
+        else:
+            cells[:, places] = np.frompyfunc(_guarded, 1, 1)(block.to_numpy(object))
+    safe = pd.DataFrame(cells, columns=list(map(_guarded, table.columns)), dtype=object)
     return safe.to_csv(sep=separator, index=False, header=header, lineterminator="\n")
