@@ -22,7 +22,7 @@ SMALL_NUMBER = re.compile(r"(\d(?:\.\d+)?e-\d+)")
 UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def _writable(text: object) -> str:
+def writable(text: object) -> str:
     return UNWRITABLE.sub("\ufffd", str(text))
 
 
@@ -47,14 +47,14 @@ def elements(content: Content) -> list[HtmlElement | str]:
     if isinstance(content, list | tuple):
         return [element for part in content for element in elements(part)]
     if not isinstance(content, Component):
-        return [] if content is None else _words(_writable(content))
+        return [] if content is None else _words(writable(content))
     props, tag = vars(content), type(content).__name__
     if tag == "Markdown":
-        return [markdown(_writable(props["children"]))]
+        return [markdown(writable(props["children"]))]
     if content._namespace != "dash_html_components" and props.get("type") != "hidden":
         return []
     attributes = {
-        name.removesuffix("Name").lower(): _writable(value)
+        name.removesuffix("Name").lower(): writable(value)
         for name, value in props.items()
         if value is not None and (name in ATTRIBUTES or name.startswith(("data-", "aria-")))
     }
@@ -62,7 +62,7 @@ def elements(content: Content) -> list[HtmlElement | str]:
     if isinstance(props.get("id"), str):
         attributes["id"] = props["id"]
     if props.get("style"):
-        attributes["style"] = _writable(_style(props["style"]))
+        attributes["style"] = writable(_style(props["style"]))
     return [E(tag.lower(), attributes, *elements(props.get("children")))]
 
 

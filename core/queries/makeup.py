@@ -10,6 +10,8 @@ from core.methods.covariates import is_categorical
 from core.stats.kaplan_meier import kaplan_meier
 from core.stats.outcome import Outcome
 
+MAX_DECIMALS = 4
+
 
 def endpoint_summary(cohort: Cohort) -> pd.DataFrame:
     """Median survival is NaN when not reached. Follow-up is the reverse Kaplan-Meier median."""
@@ -24,10 +26,10 @@ def endpoint_summary(cohort: Cohort) -> pd.DataFrame:
 
 
 def _rounded_alike(*values: float) -> list[str]:
-    """To two digits of their spread."""
-    spread = max(values) - min(values)
-    decimals = max(0, 1 - math.floor(math.log10(spread))) if 0 < spread < math.inf else None
-    return [f"{value:g}" if decimals is None else f"{value:.{decimals}f}" for value in values]
+    """To two digits of their spread, and of the one nearest to zero."""
+    sizes = [size for size in (max(values) - min(values), *map(abs, values)) if 0 < size < math.inf]
+    decimals = 1 - math.floor(math.log10(min(sizes, default=10)))
+    return [f"{value:z.{max(decimals, 0)}f}" if decimals <= MAX_DECIMALS else f"{value:z.4g}" for value in values]
 
 
 def covariate_summary(cohort: Cohort) -> pd.DataFrame:

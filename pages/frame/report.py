@@ -16,7 +16,7 @@ from lxml.html.builder import E
 from plotly.offline import get_plotlyjs
 
 from components import controls
-from components.static import elements
+from components.static import elements, writable
 from components.tables import count_column, table, text_column
 from components.text import Content, notice
 from components.theme import Figure
@@ -146,7 +146,7 @@ def _document(title: str, main: HtmlElement) -> str:
         E.meta(name="generator", content=GENERATOR),
         E.meta({"http-equiv": "Content-Security-Policy", "content": POLICY}),
         E.meta(name="viewport", content="width=device-width, initial-scale=1"),
-        E.title(*elements(f"{title} · Prognomap")),
+        E.title(writable(f"{title} · Prognomap")),
         *map(E.style, styles),
     )
     page = E.html(head, E.body(main, E.footer(DISCLAIMER), {"class": "saved"}), lang="en")

@@ -66,6 +66,11 @@ def test_a_refusal_writes_nothing(lab_store, run, tmp_path, arguments, said):
     assert refused.failed and said in refused.err and not list(tmp_path.iterdir())
 
 
+def test_a_title_is_plain_text(lab_store):
+    page = Page("/gene", lambda view: (view.subject, view.subject), [], "gene")
+    assert "<title>DEG_p1e-5 · Prognomap</title>" in Report.of(page, View(lab_store, "DEG_p1e-5", {})).text
+
+
 def test_only_a_report_is_overwritten(lab_store, run, tmp_path):
     (file := tmp_path / "clinical.tsv").write_text("patient\n")
     assert "is not a report" in run(lab_store, "report", "MKI67", "-o", file).err and file.read_text() == "patient\n"
