@@ -6,10 +6,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from lifelines import CoxPHFitter
 
+import cli
 import prognomap
 from core.atlas.genes import HGNC_FILE, gene_table
+from core.atlas.store import Store
 from precompute.ingest.importer import import_folder, starter_folders
 from tests.serving.visiting import ROOT
 from tests.simulate import PLANTED_SET, hallmarks
@@ -34,6 +37,14 @@ def test_import_list_and_remove(store, lab_folder, tmp_path, run):
     assert listed.loc[0, ["cohort", "patients", "layers"]].tolist() == ["LAB", 180, "expression,mutations"]
     assert not run(store, "remove", "lab").failed
     assert run(store, "cohorts").table.empty
+
+
+def test_ctrl_c_has_its_own_exit_code(monkeypatch):
+    def interrupt(**options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Store, "default", interrupt)
+    assert CliRunner().invoke(cli.serving.root, ["cohorts"]).exit_code == 130
 
 
 def test_every_starter_folder_imports(store, run):

@@ -22,12 +22,20 @@ OPTIONS: list[click.Parameter] = [
 ]
 
 
-class _InWorkingOrder(click.Group):
+class _Commands(click.Group):
+    """Listed in the order of work. Ctrl-C gives its usual exit code, where Click's is that of a refusal."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
 
-@click.group(cls=_InWorkingOrder, params=[*OPTIONS], invoke_without_command=True)
+@click.group(cls=_Commands, params=[*OPTIONS], invoke_without_command=True)
 @click.pass_context
 def root(context: click.Context, /, **options: Any) -> None:
     """What a gene or gene set means for survival in each cancer. Without a command, serves the dashboard."""
