@@ -164,8 +164,9 @@ class Cohort:
             calls = rows_of_gene(path, genes[0])
         else:
             calls = pq.read_table(path, filters=[("gene", "in", list(genes))] if genes else None)
+        stored = calls.schema.names
         for name in FORMAT_2_CALL_COLUMNS:
-            if name not in calls.schema.names:
+            if name not in stored:
                 calls = calls.append_column(name, pa.repeat("", len(calls)))
         return calls.replace_schema_metadata()
 

@@ -88,10 +88,10 @@ def _can(cohort: Cohort, key: str) -> bool:
         return False
 
 
-def described(table: pd.DataFrame, compared: Comparison) -> pd.DataFrame:
+def _about(compared: Comparison) -> dict[str, str | int]:
     groups = compared.groups
     sizes = {"n_case": groups.n_case, "n_reference": groups.n_reference, "pairs": groups.n_pairs}
-    return table.assign(cohort=compared.cohort.name, case=compared.case, reference=compared.reference, **sizes)
+    return {"cohort": compared.cohort.name, "case": compared.case, "reference": compared.reference, **sizes}
 
 
 def summarised(rows: pd.DataFrame) -> dict[str, float]:
@@ -216,8 +216,10 @@ class Study:
 
     def by_cohort(self, kind: type[Compared], name: str = "table") -> pd.DataFrame:
         ready = dict(self._all(kind, self.comparisons))
-        tables = [described(ready[own.cohort.name].table(name), own) for own in self.comparisons]
-        return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+        tables = [ready[own.cohort.name].table(name) for own in self.comparisons]
+        rows = pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+        about = pd.DataFrame(map(_about, self.comparisons))
+        return rows.assign(**about.loc[about.index.repeat(list(map(len, tables)))].reset_index(drop=True))
 
     def tests(self) -> pd.DataFrame:
         return self.by_cohort(SetTests)[SET_COLUMNS]

@@ -1,7 +1,7 @@
 """Gene sets across all the cancers: which recur, and each cohort's tables side by side."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -13,6 +13,7 @@ from core.atlas.overlap import same_cancer
 from core.atlas.results import Result
 from core.atlas.store import Store
 from core.errors import AnalysisError, PendingError
+from core.memory import worked_out_once
 from core.queries.fetching import Fetch, stored
 from core.queries.genes import Profile
 from core.queries.module_tables import specific_modules
@@ -24,27 +25,40 @@ from core.stats.arrays import Numbers
 MIN_CANCERS = 5
 
 
+def _from_each[Found](
+    found_in: Callable[[Cohort, str, Fetch], Found], cohorts: Sequence[Cohort], endpoint: str | None, fetch: Fetch
+) -> tuple[dict[tuple[Cohort, str], Found], list[PendingError]]:
+    """By cohort and endpoint, for each cohort that can give it. If none can, the first one's reason is raised."""
+    found, problems = {}, []
+    for cohort in cohorts:
+        try:
+            own = own_endpoint(cohort, endpoint)
+            found[cohort, own] = found_in(cohort, own, fetch)
+        except AnalysisError as error:
+            problems.append(error)
+    waiting = [error for error in problems if isinstance(error, PendingError)]
+    if not found:
+        raise (waiting or problems or [AnalysisError("There are no cohorts with such data yet.")])[0]
+    return found, waiting
+
+
+def _stacked(tables: dict[tuple[Cohort, str], pd.DataFrame]) -> pd.DataFrame:
+    tables = {key: table for key, table in tables.items() if len(table)} or tables
+    rows, sizes = pd.concat(tables.values(), ignore_index=True), [len(table) for table in tables.values()]
+    rows.insert(0, "cohort", pd.Index([cohort.name for cohort, _ in tables]).repeat(sizes))
+    rows.insert(1, "endpoint", pd.Index([endpoint for _, endpoint in tables]).repeat(sizes))
+    return rows
+
+
 def across(
     table_of: Callable[[Cohort, str, Fetch], pd.DataFrame],
     cohorts: Sequence[Cohort],
     endpoint: str | None,
     fetch: Fetch,
 ) -> Profile:
-    """One table from each cohort that can give it. If none can, the first one's reason is raised."""
-    tables, problems = {}, []
-    for cohort in cohorts:
-        try:
-            own = own_endpoint(cohort, endpoint)
-            tables[cohort.name, own] = table_of(cohort, own, fetch)
-        except AnalysisError as error:
-            problems.append(error)
-    waiting = [error for error in problems if isinstance(error, PendingError)]
-    if not tables:
-        raise (waiting or problems or [AnalysisError("There are no cohorts with such data yet.")])[0]
-    tables = {key: table for key, table in tables.items() if len(table)} or tables
-    return Profile(
-        pd.concat(tables, names=["cohort", "endpoint"]).reset_index(level=[0, 1]).reset_index(drop=True), waiting
-    )
+    """The cohorts' tables, one under another."""
+    tables, waiting = _from_each(table_of, cohorts, endpoint, fetch)
+    return Profile(_stacked(tables), waiting)
 
 
 @lru_cache(maxsize=256)
@@ -82,14 +96,25 @@ def recurrence(
     recipe: type[PrognosticModules | CompositeScreen], cohorts: Sequence[Cohort], endpoint: str | None, fetch: Fetch
 ) -> Recurrence:
     """Cohorts of one cancer count once."""
-    found = across(lambda cohort, own, fetch: _called(fetch(recipe(cohort, own))), cohorts, endpoint, fetch)
-    rows = found.table.assign(cancer=found.table["cohort"].map({c.name: c.manifest.cancer for c in cohorts}))
+
+    def tested(cohort: Cohort, own: str, fetch: Fetch) -> Result:
+        _called(result := fetch(recipe(cohort, own)))
+        return result
+
+    results, waiting = _from_each(tested, cohorts, endpoint, fetch)
+    return replace(_recurrence(tuple(results.items())), waiting=waiting)
+
+
+@worked_out_once(maxsize=3)
+def _recurrence(results: tuple[tuple[tuple[Cohort, str], Result], ...]) -> Recurrence:
+    cohorts, rows = [cohort for (cohort, _), _ in results], _stacked({key: _called(own) for key, own in results})
+    rows["cancer"] = rows["cohort"].map({cohort.name: cohort.manifest.cancer for cohort in cohorts})
     calls = rows[rows["prognostic"]]
     sets = calls.groupby("number").agg(
         cancers=("cancer", "nunique"), is_exemplar=("is_exemplar", "any"), smallest_q=("q", "min")
     )
     listed: dict[int, list[str]] = {}
-    for number, cohort in zip(calls["number"], calls["cohort"], strict=True):
+    for number, cohort in zip(calls["number"].tolist(), calls["cohort"].tolist(), strict=True):
         listed.setdefault(number, []).append(cohort)
     sets.insert(0, "set", gene_sets(Store(cohorts[0].home)).table["set"].to_numpy()[sets.index])
     sets.insert(2, "cohorts", [", ".join(listed[number]) for number in sets.index])
@@ -98,10 +123,10 @@ def recurrence(
     chances = reduce(np.convolve, ([1 - share, share] for share in shares), np.ones(1))
     return Recurrence(
         sets.sort_values(["cancers", "smallest_q"], ascending=[False, True], kind="stable"),
-        calls,
-        dict(zip(rows["cohort"], rows["endpoint"], strict=True)),
+        calls[["number", "cohort"]],
+        {cohort.name: endpoint for (cohort, endpoint), _ in results},
         n_tested * np.cumsum(chances[::-1])[::-1],
-        found.waiting,
+        [],
     )
 
 

@@ -66,8 +66,8 @@ class Scored:
     @property
     def coverage(self) -> str:
         """A name that is no gene does not count."""
-        measured = set(self.usable.names[self.index.members])
-        n_genes = sum(name in measured or name in gene_table().genes for name in self.chosen.members)
+        measured, known = set(self.usable.names[self.index.members]), gene_table().genes
+        n_genes = sum(name in measured or name in known for name in self.chosen.members)
         return f"{len(measured):,} of the set's {n_genes:,} genes"
 
     @cached_property

@@ -19,20 +19,21 @@ CALLED_LAYERS = ("mutations", "arms")
 
 
 @lru_cache(maxsize=128)
-def _measured(cohort: Cohort, name: str) -> pd.Series:
+def _measured(cohort: Cohort, name: str) -> Bools:
     layer = cohort.layer(name)
     values = layer.values
     usable = layer.features["expressed"].to_numpy() & (np.mean(~np.isnan(values), axis=1) >= MIN_KNOWN_SHARE)
     if name not in CALLED_LAYERS:
         usable &= np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
-    return pd.Series(usable, layer.features["feature"].to_numpy())
+    return usable
 
 
 def shared_features(features: pd.Index, target: Cohort, layer: str) -> Bools:
     """Which of them the target measures. Refuses when too few are, or when they cannot be put on one scale."""
     # In an exome, a gene without a row is wild type in everyone.
     unlisted = LAYERS[layer].grouped and bool(np.isinf(target.panel_sizes).mean() >= MIN_KNOWN_SHARE)
-    shared = _measured(target, layer).reindex(features, fill_value=unlisted).to_numpy(dtype=bool)
+    rows = pd.Index(target.layer(layer).features["feature"]).get_indexer(features)
+    shared = np.append(_measured(target, layer), unlisted)[rows]
     if layer not in CALLED_LAYERS and (n := len(target.layer(layer).patients)) < MIN_SCALED_PATIENTS:
         raise AnalysisError(
             f"{target.name} has too few tumours with {LAYERS[layer].noun} ({n}): it takes {MIN_SCALED_PATIENTS} to "

@@ -124,7 +124,7 @@ CLAIMS: dict[Method, Callable[[pd.DataFrame], list[Content]]] = {
 
 
 def _thin_coverage(view: View, rows: pd.DataFrame) -> str:
-    n_genes = sum(name in gene_table().genes for name in set_of(view).members)
+    n_genes = len(gene_table().genes.keys() & set_of(view).members)
     thin = list(rows.loc[rows["p"].notna() & (2 * rows["genes"].fillna(0) < n_genes), "cohort"])
     return f" Under half of its genes are measured in {numbers.few(thin, 'cohort')}." * bool(thin)
 
