@@ -76,6 +76,13 @@ def test_gene_agrees_with_lifelines_from_the_raw_files(lab_store, lab_folder, ru
     assert scan.loc["MKI67", ["hr", "p", "q"]].tolist() == table.loc[0, ["hr", "p", "q"]].tolist()
 
 
+@pytest.mark.parametrize("options", [(), ("--adjust", "age"), ("--endpoint", "DFI")])
+def test_a_gene_that_is_never_mutated_counts_the_sequenced_patients(lab_store, run, options):
+    row = run(lab_store, "gene", "MAGEA4", "--cohort", "LAB", *options).table.set_index("layer").loc["mutations"]
+    outcome = lab_store.cohort("LAB").patients(row["endpoint"], "mutations").outcome
+    assert row[["n", "events", "mutated"]].tolist() == [len(outcome), outcome.n_events, 0]
+
+
 def test_what_cannot_be_estimated_is_empty_with_a_note(lab_store, run):
     scan = run(lab_store, "scan", "LAB", "--layer", "mutations").table.set_index("feature")
     assert scan.loc["TP53", "n"] == 160

@@ -208,7 +208,7 @@ def _patients(cohort: Cohort, endpoint: str, layer: str | None) -> Patients:
 
 
 def cohorts_in(rows: pd.DataFrame, cohorts: Sequence[Cohort]) -> list[Cohort]:
-    names = set(rows["cohort"])
+    names = set(rows["cohort"].unique())
     return [cohort for cohort in cohorts if cohort.name in names]
 
 

@@ -10,7 +10,7 @@ REFERENCE = Path(__file__).parents[1] / "reference"
 
 
 def reference_table(name: str) -> pd.DataFrame:
-    return pd.read_csv(REFERENCE / name, sep="\t", dtype=str, keep_default_na=False)
+    return pd.read_csv(REFERENCE / name, sep="\t", dtype=str, keep_default_na=False, engine="pyarrow")
 
 
 @dataclass(frozen=True)

@@ -94,14 +94,23 @@ def is_gene(cohorts: Sequence[Cohort], name: str) -> bool:
     return gene_table().approved(name) == name or any(layer.row_of(name) is not None for layer in layers)
 
 
+def _exomes(scan: Scan) -> tuple[int, int]:
+    """How many patients with follow-up have one, and how many of them had an event."""
+    if (layer := scan.cohort.manifest.layers["mutations"]).features and not (layer.panel or scan.adjust):
+        any_gene = scan.result.row(0)  # one small read, where a rare gene would need four in each cohort
+        return any_gene["n"], any_gene["events"]
+    patients = scan.cohort.patients(scan.endpoint, "mutations")
+    outcome = patients.outcome[np.isinf(scan.cohort.panel_sizes.to_numpy())[patients.columns]]
+    return len(outcome), outcome.n_events
+
+
 def _absent(scan: Scan) -> dict[str, Any]:
     if scan.layer != "mutations":
         return {"note": "not measured"}
-    patients = scan.cohort.patients(scan.endpoint, "mutations")
-    outcome = patients.outcome[np.isinf(scan.cohort.panel_sizes.to_numpy())[patients.columns]]
-    if not len(outcome):
+    n, events = _exomes(scan)
+    if not n:
         return {"note": "not assayed"}
-    return {"note": NEVER_MUTATED, "n": len(outcome), "events": outcome.n_events, "n_exposed": 0, "events_exposed": 0}
+    return {"note": NEVER_MUTATED, "n": n, "events": events, "n_exposed": 0, "events_exposed": 0}
 
 
 def gene_profile(
