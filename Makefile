@@ -6,16 +6,20 @@ OTHER_PYTHONS ?= python3.15
 # `make benchmark` builds stores of about 15 GB here.
 ATLAS ?= $(VENV)/full-size
 
-.PHONY: run test validate benchmark lock
+.PHONY: run test lint pytest validate benchmark lock
 
 run: $(VENV)/installed
 	$(BIN)/prognomap serve $(ARGS)
 
-test: $(VENV)/installed-dev
+test: lint pytest
+
+lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: $(VENV)/installed-dev
 	$(BIN)/python tests/browser/driving.py
 	$(BIN)/pytest --numprocesses 2
 

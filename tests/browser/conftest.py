@@ -7,6 +7,8 @@ from core.recipes.predictions import choose_splits
 from precompute.running import precompute
 from tests.browser.driving import chromium, serving
 
+OURS = ("http://127.0.0.1", "blob:", "data:")
+
 
 @pytest.fixture(scope="package")
 def browser():
@@ -14,16 +16,26 @@ def browser():
         yield launched
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """A file's tests share one, as a new tab spends seconds on compiling Plotly."""
+    with browser.new_context() as context:
+        page, problems = context.new_page(), []
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda request: request.url.startswith(OURS) or problems.append(request.url))
+        yield page, problems
+
+
 @pytest.fixture
-def page(browser):
+def page(tab):
     """A laptop-sized visitor. Any console error, or request to another host, fails the test."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
-    page, problems = context.new_page(), []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(str(error)))
-    page.on("request", lambda r: r.url.startswith(("http://127.0.0.1", "blob:", "data:")) or problems.append(r.url))
+    page, problems = tab
+    problems.clear()
+    page.set_viewport_size({"width": 1280, "height": 800})
     yield page
-    context.close()
+    page.goto("about:blank")
+    page.unroute_all(behavior="ignoreErrors")
     assert problems == []
 
 
