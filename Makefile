@@ -6,12 +6,10 @@ OTHER_PYTHONS ?= python3.15
 # `make benchmark` builds stores of about 15 GB here.
 ATLAS ?= $(VENV)/full-size
 
-.PHONY: run test lint pytest validate benchmark lock
+.PHONY: run lint test validate benchmark lock
 
 run: $(VENV)/installed
 	$(BIN)/prognomap serve $(ARGS)
-
-test: lint pytest
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -19,7 +17,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-pytest: $(VENV)/installed-dev
+test: lint
 	$(BIN)/python tests/browser/driving.py
 	$(BIN)/pytest --numprocesses 2
 
