@@ -186,14 +186,14 @@ def test_a_line_cannot_break_inside_a_small_number():
 
 def test_a_median_has_the_digits_of_its_quartiles():
     columns = {"purity": [0.1, 0.3475, 0.47, 0.6025, 1], "age": [40, 59, 65.2, 72, 90], "dose": [0, 2.5, 2.5, 2.5, 9]}
-    columns |= {"psa": [0, 0.1, 0.4, 12, 90], "ctdna": [0, 2e-7, 0.003, 0.5, 1], "none": [0] * 5}
+    columns |= {"psa": [0, 0.1, 0.4, 12, 90], "ctdna": [0, 2e-7, 0.003, 0.5, 1], "year": [2001, 2007, 2010, 2011, 2013]}
     assert list(covariate_summary(SimpleNamespace(covariates=pd.DataFrame(columns)))["summary"]) == [
         "median 0.47 (quartiles 0.35 to 0.60)",
         "median 65 (quartiles 59 to 72)",
         "median 2.5 (quartiles 2.5 to 2.5)",
         "median 0.40 (quartiles 0.10 to 12.00)",
         "median 0.003 (quartiles 2e-07 to 0.5)",
-        "median 0 (quartiles 0 to 0)",
+        "median 2010 (quartiles 2007 to 2011)",
     ]
 
 

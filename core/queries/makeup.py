@@ -27,6 +27,8 @@ def endpoint_summary(cohort: Cohort) -> pd.DataFrame:
 
 def _rounded_alike(*values: float) -> list[str]:
     """To two digits of their spread, and of the one nearest to zero."""
+    if all(value.is_integer() for value in values):
+        return [f"{value:z.0f}" for value in values]
     sizes = [size for size in (max(values) - min(values), *map(abs, values)) if 0 < size < math.inf]
     decimals = 1 - math.floor(math.log10(min(sizes, default=10)))
     return [f"{value:z.{max(decimals, 0)}f}" if decimals <= MAX_DECIMALS else f"{value:z.4g}" for value in values]
