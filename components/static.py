@@ -1,7 +1,6 @@
 """Dash components as plain HTML, for a file that has no server behind it, and for pages that draw quickly."""
 
 import re
-from copy import copy
 from html import escape
 from typing import Any
 
@@ -10,7 +9,7 @@ from lxml import html
 from lxml.html import HtmlElement
 from lxml.html.builder import E
 
-from components.text import Content
+from components.text import Content, like
 
 ATTRIBUTES = {"className", "colSpan", "rowSpan", "role", "scope", "tabIndex", "title"}
 ATTRIBUTES |= {"alt", "download", "href", "name", "src", "type", "value"}
@@ -90,10 +89,6 @@ def packed(content: Content) -> Content:
     children = getattr(content, "children", None)
     if not isinstance(children, list | tuple | Component) or content._namespace != "dash_html_components":
         return content
-    changed: Content = copy(content)
     if _is_plain(children):
-        changed.children = None
-        setattr(changed, "data-markup", "".join(map(_markup, elements(children))))
-    else:
-        changed.children = packed(children)
-    return changed
+        return like(content, children=None, **{"data-markup": "".join(map(_markup, elements(children)))})
+    return like(content, children=packed(children))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.atlas.cohort import Cohort
+from core.atlas.gene_sets import places
 from core.atlas.layers import LAYERS
 from core.errors import AnalysisError
 from core.methods.covariates import MIN_KNOWN_SHARE
@@ -32,7 +33,7 @@ def shared_features(features: pd.Index, target: Cohort, layer: str) -> Bools:
     """Which of them the target measures. Refuses when too few are, or when they cannot be put on one scale."""
     # In an exome, a gene without a row is wild type in everyone.
     unlisted = LAYERS[layer].grouped and bool(np.isinf(target.panel_sizes).mean() >= MIN_KNOWN_SHARE)
-    rows = pd.Index(target.layer(layer).features["feature"]).get_indexer(features)
+    rows = places(pd.Index(target.layer(layer).features["feature"]), features)
     shared = np.append(_measured(target, layer), unlisted)[rows]
     if layer not in CALLED_LAYERS and (n := len(target.layer(layer).patients)) < MIN_SCALED_PATIENTS:
         raise AnalysisError(
